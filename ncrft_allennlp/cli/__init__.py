@@ -1,0 +1,1 @@
+"""The `ncrft` command: one module per subcommand."""
