@@ -1,0 +1,118 @@
+"""The LSTM modules behind F and G."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from overrides import overrides
+from torch import Tensor, nn
+
+from ncrft_allennlp.transducer import recurrence
+from ncrft_allennlp.transducer.recurrence import Forest, Weights
+
+
+def as_array(tensor: Tensor) -> np.ndarray:
+    """A CPU tensor's memory, as the compiled code takes it."""
+    return np.ascontiguousarray(tensor.detach().numpy(), np.float32)
+
+
+class _Recurrence(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, inputs: Tensor, forest: Forest, *parameters: Tensor) -> Tensor:
+        weights = Weights(*map(as_array, parameters))
+        gates = recurrence.project(as_array(inputs), weights)
+        hidden, cells = recurrence.forward(gates, np.arange(len(gates)), forest, weights.recurrent, True)
+        context.save_for_backward(inputs, *parameters)
+        context.states = forest, gates, hidden, cells
+        return torch.from_numpy(hidden[:-1])
+
+    @staticmethod
+    def backward(context: Any, d_hidden: Tensor) -> tuple[Tensor | None, ...]:
+        inputs, *parameters = map(as_array, context.saved_tensors)
+        forest, gates, hidden, cells = context.states
+        weights = Weights(*parameters)
+        d_gates = recurrence.backward(d_hidden.numpy().copy(), gates, cells, forest, weights.recurrent)
+        d_inputs, *d_weights = recurrence.gradients(d_gates, inputs, hidden[forest.parents], weights)
+        return torch.from_numpy(d_inputs), None, *map(torch.from_numpy, d_weights)
+
+
+def run_lstm(inputs: Tensor, forest: Forest, parameters: list[Tensor]) -> Tensor:
+    """Differentiable hidden states (nodes, hidden size) for CPU inputs (nodes, input size)."""
+    return _Recurrence.apply(inputs, forest, *parameters)
+
+
+class Lstm(nn.Module):
+    """The weights of one LSTM layer in one direction, laid out as the compiled recurrence reads them."""
+
+    def __init__(self, input_size: int, hidden_size: int) -> None:
+        super().__init__()
+        self.input_size, self.hidden_size = input_size, hidden_size
+        self.input_weight = nn.Parameter(torch.empty(input_size, 4 * hidden_size))
+        self.recurrent_weight = nn.Parameter(torch.empty(hidden_size, 4 * hidden_size))
+        self.bias = nn.Parameter(torch.zeros(4 * hidden_size))
+        nn.init.xavier_uniform_(self.input_weight)
+        nn.init.xavier_uniform_(self.recurrent_weight)
+        nn.init.ones_(self.bias.data[hidden_size : 2 * hidden_size])  # Start by forgetting little.
+
+    def weights(self) -> list[Tensor]:
+        return [self.input_weight, self.recurrent_weight, self.bias]
+
+
+def run_with_torch(directions: list[Lstm], inputs: Tensor, lengths: np.ndarray, training: bool) -> Tensor:
+    """One layer by torch's own LSTM, which is cuDNN on a GPU. Arguments are as for `BiLstm`."""
+    mask = torch.from_numpy(np.arange(lengths.max()) < lengths[:, None]).to(inputs.device)
+    padded = inputs.new_zeros(*mask.shape, inputs.shape[1]).masked_scatter(mask[..., None], inputs)
+    packed = nn.utils.rnn.pack_padded_sequence(padded, torch.from_numpy(lengths), True, enforce_sorted=False)
+    weights = [
+        weight.t().contiguous()
+        for lstm in directions
+        for weight in (*lstm.weights(), torch.zeros_like(lstm.bias))
+    ]
+    start = inputs.new_zeros(len(directions), len(lengths), directions[0].hidden_size)
+    hidden = torch.lstm(
+        packed.data, packed.batch_sizes, (start, start), weights, True, 1, 0.0, training, len(directions) == 2
+    )[0]
+    return nn.utils.rnn.pad_packed_sequence(packed._replace(data=hidden), batch_first=True)[0][mask]
+
+
+def _distinct_rows(inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct rows, and each row's index among them: one per word, unless embeddings are contextual."""
+    if len(inputs) < 100:
+        return inputs, np.arange(len(inputs))
+    whole_rows = inputs.view(np.dtype((np.void, inputs.strides[0]))).ravel().tolist()
+    first_seen: dict[bytes, int] = {}
+    firsts, rows = np.unique(list(map(first_seen.setdefault, whole_rows, range(len(inputs)))), False, True)
+    return inputs[firsts], rows
+
+
+class BiLstm(nn.Module):
+    """A stacked bidirectional LSTM over sentences that lie end to end, with no padding."""
+
+    def __init__(self, input_size: int, hidden_size: int, num_layers: int = 1, dropout: float = 0.0) -> None:
+        super().__init__()
+        sizes = [input_size] + [2 * hidden_size] * (num_layers - 1)
+        self.forwards = nn.ModuleList(Lstm(size, hidden_size) for size in sizes)
+        self.backwards = nn.ModuleList(Lstm(size, hidden_size) for size in sizes)
+        self.dropout = nn.Dropout(dropout)
+
+    @overrides(check_signature=False)
+    def forward(self, inputs: Tensor, lengths: np.ndarray) -> Tensor:
+        """(tokens, input size) and each sentence's length -> (tokens, 2 * hidden size)."""
+        for depth, directions in enumerate(zip(self.forwards, self.backwards)):
+            inputs = self._layer(list(directions), self.dropout(inputs) if depth else inputs, lengths)
+        return inputs
+
+    def _layer(self, directions: list[Any], inputs: Tensor, lengths: np.ndarray) -> Tensor:
+        if inputs.device.type != "cpu":
+            return run_with_torch(directions, inputs, lengths[lengths > 0], self.training)
+        inputs = inputs.float()
+        runs = list(zip(directions, (recurrence.chains(lengths, False), recurrence.chains(lengths, True))))
+        if torch.is_grad_enabled():
+            return torch.cat([run_lstm(inputs, forest, lstm.weights()) for lstm, forest in runs], 1)
+        distinct, rows = _distinct_rows(as_array(inputs))
+        halves = []
+        for lstm, forest in runs:
+            weights = Weights(*map(as_array, lstm.weights()))
+            gates = recurrence.project(distinct, weights)
+            halves.append(recurrence.forward(gates, rows, forest, weights.recurrent, False)[0][:-1])
+        return torch.from_numpy(np.concatenate(halves, 1))

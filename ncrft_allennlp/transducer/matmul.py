@@ -1,0 +1,127 @@
+"""The matrix product inside the compiled loops.
+
+An LSTM step multiplies a few rows by one matrix. BLAS repacks that matrix on each call, and the order of
+its sums depends on the number of rows. This product reads the matrix in place and always sums in one
+order, so a row's result does not depend on its batch.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, config, types
+from numba.core.codegen import get_host_cpu_features
+from numba.extending import intrinsic
+
+from ncrft_allennlp.transducer.compiled import allocating, inner
+from ncrft_allennlp.transducer.simd import LANES, emit_broadcast, emit_load, emit_multiply_add, emit_store
+
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+# Six rows of this many sums fill the vector registers.
+_WIDE = 4 * LANES if "+avx512f" in _FEATURES else LANES
+# A block of the right-hand matrix stays in the first-level cache while these rows pass over it.
+_BLOCK_DEPTH, _BLOCK_ROWS = 128, 192
+
+
+@intrinsic(prefer_literal=True)
+def _tile(_: Any, rows: Any, lanes: Any, out: Any, left: Any, right: Any, row: Any, column: Any) -> Any:
+    """Add to the `rows` x `lanes` tile of `out` at (row, column), keeping its sums in registers."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
+        def address(argument: int, *indices: ir.Value) -> ir.Value:
+            kind = signature.args[argument]
+            array = context.make_array(kind)(context, builder, values[argument])
+            return cgutils.get_item_pointer(context, builder, kind, array, indices)
+
+        width, first_row, first_column = lanes.literal_value, values[5], values[6]
+        shape = context.make_array(right)(context, builder, values[4]).shape
+        depth, columns = cgutils.unpack_tuple(builder, shape)
+        count = builder.sub(columns, first_column) if width == LANES else columns.type(width)
+        tile_rows = [builder.add(first_row, first_row.type(offset)) for offset in range(rows.literal_value)]
+        targets = [address(2, index, first_column) for index in tile_rows]
+        sums = [cgutils.alloca_once_value(builder, emit_load(builder, at, count, width)) for at in targets]
+        with cgutils.for_range(builder, depth) as loop:
+            weights = emit_load(builder, address(4, loop.index, first_column), count, width)
+            for index, total in zip(tile_rows, sums):
+                factor = emit_broadcast(builder, builder.load(address(3, index, loop.index)), width)
+                builder.store(emit_multiply_add(builder, factor, weights, builder.load(total)), total)
+        for target, total in zip(targets, sums):
+            emit_store(builder, target, count, builder.load(total))
+
+    return types.void(rows, lanes, out, left, right, types.intp, types.intp), emit
+
+
+def _column_strip(lanes: int) -> Any:
+    @inner
+    def strip(out: np.ndarray, left: np.ndarray, right: np.ndarray, column: int) -> None:
+        row = 0
+        while row + 6 <= len(out):
+            _tile(6, lanes, out, left, right, row, column)
+            row += 6
+        if row + 4 <= len(out):
+            _tile(4, lanes, out, left, right, row, column)
+            row += 4
+        if row + 2 <= len(out):
+            _tile(2, lanes, out, left, right, row, column)
+            row += 2
+        if row < len(out):
+            _tile(1, lanes, out, left, right, row, column)
+
+    return strip
+
+
+_wide_strip, _narrow_strip = _column_strip(_WIDE), _column_strip(LANES)
+_Matrix = types.Array(types.float32, 2, "A")
+
+
+@intrinsic
+def _any_layout(_: Any, matrix: Any) -> Any:
+    """One array type for every caller, so that the strips are compiled once."""
+    return _Matrix(_Matrix), lambda context, builder, signature, values: values[0]
+
+
+@inner
+def add_product(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
+    """`out += left @ right` in float32. Within a row of `out` or `right`, floats must be adjacent."""
+    out, left, right = _any_layout(out), _any_layout(left), _any_layout(right)
+    depth, columns = right.shape
+    wide_columns = columns - columns % _WIDE
+    for start in range(0, depth, _BLOCK_DEPTH):
+        weights = right[start : start + _BLOCK_DEPTH]
+        for row in range(0, len(out), _BLOCK_ROWS):
+            sums = out[row : row + _BLOCK_ROWS]
+            factors = left[row : row + _BLOCK_ROWS, start : start + _BLOCK_DEPTH]
+            for column in range(0, wide_columns, _WIDE):
+                _wide_strip(sums, factors, weights, column)
+            for column in range(wide_columns, columns, LANES):
+                _narrow_strip(sums, factors, weights, column)
+
+
+@allocating
+def matrix(rows: int, columns: int) -> np.ndarray:
+    """An uninitialised float32 matrix that starts on a cache line."""
+    memory = np.empty(rows * columns + LANES, np.float32)
+    start = -(np.int64(memory.ctypes.data) // 4) % LANES
+    return memory[start : start + rows * columns].reshape(rows, columns)
+
+
+@allocating
+def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    out = matrix(len(left), right.shape[1])
+    out[:] = 0
+    add_product(out, left, right)
+    return out
+
+
+@allocating
+def transpose(source: np.ndarray) -> np.ndarray:
+    """A transposed copy whose rows each start on a cache line."""
+    rows, columns = source.shape
+    out = matrix(columns, rows + -rows % LANES)
+    for start in range(0, rows, LANES):
+        block = source[start : start + LANES]
+        for column in range(columns):
+            target = out[column, start:]
+            for row in range(len(block)):
+                target[row] = block[row, column]
+    return out[:, :rows]
