@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> None:
     if options.tag_column is None:
         raise UserError("Scoring needs gold tags. Name their column with --tag-column, or leave it out.")
     if args.predicted is None:
-        scorer, document_markers = score_file(args.file, options, args.strict)
+        scorer, document_markers = score_file(args.file, options, args.strict, as_written=not args.json)
     else:
         scorer, document_markers = score_files(args.file, args.predicted, options, args.strict), 0
     if args.json:

@@ -1,5 +1,6 @@
 """Which columns of a table hold the tokens, the tags and the sentence ids."""
 
+import logging
 from itertools import pairwise
 from statistics import median
 
@@ -9,11 +10,15 @@ from ncrft_allennlp.corpus.options import DEFAULT_COLUMN, ReadOptions
 from ncrft_allennlp.corpus.sample import Sample, share
 from ncrft_allennlp.errors import UserError
 
+logger = logging.getLogger(__name__)
+
 
 def choose_columns(sample: Sample, options: ReadOptions, tagged: bool, where: str) -> Layout:
     """Complete the sample's layout from the user's options, the header and the cells."""
     layout = sample.layout
-    if not sample.rows:
+    if not sample.rows:  # nothing to go by, should any rows follow
+        layout.width = max(layout.width, 1 + tagged)
+        layout.tag_column = layout.width - 1 if tagged else None
         return layout
     if options.token_column == DEFAULT_COLUMN:
         layout.token_column = _usual_token_column(sample)
@@ -25,6 +30,7 @@ def choose_columns(sample: Sample, options: ReadOptions, tagged: bool, where: st
         return layout
     if options.tag_column == DEFAULT_COLUMN:
         layout.tag_column = _usual_tag_column(sample)
+        _mention_other_spans(sample, where)
     else:
         layout.tag_column = _column_index(options.tag_column, layout, "--tag-column", where)
     if layout.tag_column is None or layout.tag_column == layout.token_column:
@@ -52,12 +58,18 @@ def _usual_token_column(sample: Sample) -> int:
     named = headers.columns_named(layout.header or layout.conllu_fields or [], headers.TOKEN_NAMES)
     if named and named[0] < layout.width:
         return named[0]
+    if _has_tags_first(sample):
+        return 1
     header = layout.header or []
     taken = headers.sentence_columns(header) + headers.id_columns(header) + headers.tag_columns(header)
     for column in range(layout.width - 1):
         if column not in taken and any(sample.column(column)) and not _is_numbering(sample, column):
             return column
     return layout.width - 1 if header else 0
+
+
+def _has_tags_first(sample: Sample) -> bool:
+    return sample.layout.width > 1 and sample.holds_spans(0) and not sample.holds_span_tags(1)
 
 
 def _is_numbering(sample: Sample, column: int) -> bool:
@@ -100,7 +112,7 @@ def _usual_tag_column(sample: Sample) -> int | None:
     if layout.conllu_fields and "upos" in layout.conllu_fields[: layout.width]:
         return layout.conllu_fields.index("upos")
     if layout.header is None:
-        return layout.width - 1
+        return 0 if _has_tags_first(sample) else layout.width - 1
     header = layout.header
     taken = [layout.token_column, *headers.sentence_columns(header), *headers.id_columns(header)]
     free = [column for column in range(layout.width) if column not in taken]
@@ -110,6 +122,19 @@ def _usual_tag_column(sample: Sample) -> int | None:
     both = [column for column in named if column in with_spans]
     candidates = both or named or with_spans or headers.pos_columns(header) or gold or free
     return candidates[-1] if candidates else None
+
+
+def _mention_other_spans(sample: Sample, where: str) -> None:
+    layout = sample.layout
+    if layout.tag_column is None or layout.conllu_fields or sample.holds_span_tags(layout.tag_column):
+        return
+    other = next(filter(sample.holds_spans, reversed(range(layout.width))), None)
+    if other is not None:
+        logger.warning(
+            "%s: the tags are read from column %d, which marks no spans. For those that do, say "
+            "--tag-column %d.",
+            *(where, layout.tag_column, other),
+        )
 
 
 def _refuse_whole_sentences(sample: Sample, where: str) -> None:

@@ -23,8 +23,11 @@ Pair = tuple[Sentence, Tags]  # the gold sentence and the predicted tags
 _WITHOUT_BEGINNINGS = ("IO", "IOB1")
 
 
-def score_file(path: str, options: ReadOptions, strict: bool) -> tuple[Scorer, int]:
-    """Score conlleval's input. Also gives the number of -DOCSTART- rows, which its report counts."""
+def score_file(path: str, options: ReadOptions, strict: bool, as_written: bool = False) -> tuple[Scorer, int]:
+    """Score conlleval's input. Also gives the number of -DOCSTART- rows, which its report counts.
+
+    Predictions in another scheme are rewritten in the gold one, unless `as_written`, as conlleval does.
+    """
     sample, sentences = look_ahead(read_as_written(path, options))
     layout = _layout_with_predictions(sample[0])
     gold_column, predicted_column = _gold_and_predicted_columns(layout, options, path)
@@ -35,7 +38,7 @@ def score_file(path: str, options: ReadOptions, strict: bool) -> tuple[Scorer, i
             sentence.written_tags = [*tags_in(sentence.rows, gold_column)]
         return sentence, tags_in(sentence.rows, predicted_column)
 
-    return _score(map(pair, sentences), options, strict, as_written=True), layout.document_markers
+    return _score(map(pair, sentences), options, strict, as_written), layout.document_markers
 
 
 def score_files(gold_path: str, predicted_path: str, options: ReadOptions, strict: bool) -> Scorer:
@@ -54,10 +57,10 @@ def _score(pairs: Iterator[Pair], options: ReadOptions, strict: bool, as_written
     if rewrite:
         scorer.predicted_scheme = task.scheme
     elif differ:
+        cure = "Accuracy compares them as written, as conlleval does; --json converts them first."
         logger.warning(
-            "The gold tags are %s and the predicted tags %s. "
-            "Token and sequence accuracy compare them as written.",
-            *(task.scheme, guessed),
+            "The gold tags are %s and the predicted tags %s. %s",
+            *(task.scheme, guessed, cure if task.has_spans else "Check --tag-column."),
         )
     for sentence, predicted in pairs:
         predicted = task.with_prefixes(predicted)
@@ -86,7 +89,10 @@ def _predicted_scheme(sample: Sequence[Tags], gold_scheme: str, options: ReadOpt
     if gold_scheme not in SCHEMES:
         return scheme
     # Spans that all lack their B- are bad predictions, not IOB1.
-    return gold_scheme if scheme not in SCHEMES or scheme in _WITHOUT_BEGINNINGS else scheme
+    if scheme == gold_scheme or scheme not in SCHEMES or scheme in _WITHOUT_BEGINNINGS:
+        return gold_scheme
+    well_formed = sum(len(well_formed_spans(tags, scheme)) for tags in sample)
+    return scheme if well_formed >= 0.9 * sum(len(spans_of(tags)) for tags in sample) else gold_scheme
 
 
 def _rewritten(tags: Tags, strict_scheme: str | None, scheme: str) -> Tags:
@@ -98,7 +104,7 @@ def _layout_with_predictions(sentence: Sentence) -> Layout:
     if sentence.rows is None:
         raise UserError(
             f"{place(sentence.path, 0)}: JSON lines hold one set of tags. "
-            "Give the gold and the predicted file."
+            "Score two files: give the gold and the predicted file."
         )
     return sentence.rows.layout
 
@@ -140,16 +146,24 @@ def _aligned(gold_path: str, predicted_path: str, options: ReadOptions) -> Itera
 
 def _predicted_tags(gold: Sentence, guess: Sentence, options: ReadOptions) -> Tags:
     """From the column that a tagger appended, or else from the one that the gold file has its tags in."""
-    if guess.rows is not None:
-        layout = guess.rows.layout
-        is_named = layout.header is not None and headers.PREDICTED in layout.header
-        if is_named or layout.width > len(layout.conllu_fields or range(layout.width)):
-            return tags_in(guess.rows, _prediction_column(layout))
-        if gold.rows is not None and options.tag_column != DEFAULT_COLUMN:
-            gold_layout = gold.rows.layout
-            if gold_layout.width == layout.width and gold_layout.tag_column is not None:
-                return tags_in(guess.rows, gold_layout.tag_column)
+    if guess.rows is None:
+        return guess.written_tags or []
+    layout = guess.rows.layout
+    gold_layout = gold.rows.layout if gold.rows else None
+    if _has_appended_column(layout, gold_layout):
+        return tags_in(guess.rows, _prediction_column(layout))
+    if gold_layout and gold_layout.width == layout.width and options.tag_column != DEFAULT_COLUMN:
+        assert gold_layout.tag_column is not None
+        return tags_in(guess.rows, gold_layout.tag_column)
     return guess.written_tags or []
+
+
+def _has_appended_column(layout: Layout, gold_layout: Layout | None) -> bool:
+    if layout.header is not None:
+        return bool(headers.prediction_columns(layout.header))
+    if layout.conllu_fields is not None:
+        return layout.width > len(layout.conllu_fields)
+    return gold_layout is not None and layout.width == gold_layout.width + 1
 
 
 def _token_at(sentence: Sentence, index: int) -> str:

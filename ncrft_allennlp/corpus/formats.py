@@ -12,16 +12,16 @@ from ncrft_allennlp.errors import UserError
 
 _SAMPLE_LINES = 1_000
 _SAMPLE_CHARACTERS = 200_000
-_MOST_BLANK_LINES = 100_000
-_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*("[^"]*"\s*:|\}\s*$)|\s*[\[{]\s*[\[{]?\s*"[^"\n]*"\s*:')
+_MOST_LINES = 100_000
+_LINE_END_LENGTH = 50_000
+_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*("[^"]*"\s*:|\} *$)', re.MULTILINE)
 _TABLE_SUFFIXES = (".conll", ".conllu", ".csv", ".tsv", ".iob", ".iob2", ".bio", ".bioes", ".bmes")
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 
 
 def suffix_of(path: str) -> str:
-    return PurePath(
-        path.partition("://")[2].partition("?")[0].lower() or path.lower().removesuffix(".gz")
-    ).suffix
+    name = path.partition("?")[0] if "://" in path else path
+    return PurePath(name.lower().removesuffix(".gz")).suffix
 
 
 def first_lines(batches: Iterator[list[str]], eager: bool) -> tuple[list[str], list[str]]:
@@ -35,18 +35,19 @@ def first_lines(batches: Iterator[list[str]], eager: bool) -> tuple[list[str], l
     for batch in batches:
         lines += batch
         for line in batch:
-            sample.append(line)
-            filled += bool(line.strip())
+            sample.append(_shortened(line))
+            filled += bool(line.strip()) and not line.startswith("#")
             characters += len(line)
-            if (
-                filled >= _SAMPLE_LINES
-                or characters >= _SAMPLE_CHARACTERS
-                or len(sample) >= _MOST_BLANK_LINES
-            ):
+            if filled >= _SAMPLE_LINES or characters >= _SAMPLE_CHARACTERS or len(sample) >= _MOST_LINES:
                 return sample, lines
         if eager and filled and _is_enough(sample):
             break
     return sample, lines
+
+
+def _shortened(line: str) -> str:
+    """The two ends of an enormous line tell its format as well as the whole does."""
+    return line if len(line) <= 2 * _LINE_END_LENGTH else line[:_LINE_END_LENGTH] + line[-_LINE_END_LENGTH:]
 
 
 def _is_enough(lines: list[str]) -> bool:
@@ -69,20 +70,17 @@ def _could_be_row(line: str) -> bool:
 
 def is_json(lines: list[str], suffix: str) -> bool:
     start = "\n".join([line[:1000] for line in lines if line.strip()][:3])
-    first = start.partition("\n")[0]
-    return suffix in _JSON_SUFFIXES or bool(_JSON_START.match(start) or _JSON_START.match(first))
+    return suffix in _JSON_SUFFIXES or bool(_JSON_START.match(start))
 
 
 def is_raw_text(sample: Sample, suffix: str, where: str) -> bool:
     """Whether input that need not have tags is one sequence a line, and not one token a line."""
     layout, rows = sample.layout, sample.rows
-    if suffix in _TABLE_SUFFIXES or layout.conllu_fields or sample.has_markers:
-        return False
-    if layout.header is not None:
+    if suffix in _TABLE_SUFFIXES or layout.conllu_fields or layout.header or sample.has_markers:
         return False
     if not rows:
         return True
-    has_span_tags = any(map(sample.holds_span_tags, range(1, layout.width)))
+    has_span_tags = sample.holds_spans(0) or any(map(sample.holds_span_tags, range(1, layout.width)))
     if len(rows) == 1:
         return not (layout.separator == "\t" and has_span_tags)
     if has_span_tags and share(len(row) == layout.width for row in rows) > 0.6:
@@ -93,7 +91,8 @@ def is_raw_text(sample: Sample, suffix: str, where: str) -> bool:
         return _are_unspaced_sequences(sample, where)
     if layout.separator == "\t":
         return False
-    if share(len(row) == layout.width for row in rows) < 0.9 or not _has_plain_tags(sample):
+    is_even = share(len(row) == layout.width for row in rows) >= 0.9
+    if not is_even or sample.blocks == len(rows) or not _has_plain_tags(sample):
         return True
     if sample.has_breaks or any(map(_is_punctuation, sample.column(0))):
         return False
@@ -103,7 +102,7 @@ def is_raw_text(sample: Sample, suffix: str, where: str) -> bool:
 def _are_unspaced_sequences(sample: Sample, where: str) -> bool:
     """Lines of one word are tokens, unless they are sentences in a script without spaces."""
     words = sample.column(0)
-    if share(" " in word for word in words) > 0.2:
+    if share(" " in word for word in words) > 0.2 or sample.blocks == len(words):
         return True
     if median(map(len, words)) >= 15 or share(len(word) > 1 and word[-1] in "。！？" for word in words) > 0.5:
         return True

@@ -135,9 +135,14 @@ def _set_text(sentence: Sentence, text: str, tokenize: Tokenize | None, cuts: li
     if len(text) > MAX_LINE_LENGTH:
         raise _error(sentence, f"the text is over the limit of {MAX_LINE_LENGTH:,} characters. Split it.")
     _refuse_surrogates(sentence, text)
-    if len(text) > MAX_SEQUENCE_LENGTH and len(text.split(None, MAX_SEQUENCE_LENGTH)) > MAX_SEQUENCE_LENGTH:
-        raise sequence_too_long(sentence.where())  # known without the cost of tokenising
-    offsets = (tokenize or _default_tokenize())(text)
+    tokenize = tokenize or _default_tokenize()
+    # Ever longer beginnings show that a text has too many tokens before they can fill the memory.
+    length = 2 * MAX_SEQUENCE_LENGTH
+    while length < len(text) and len(tokenize(text[:length])) <= MAX_SEQUENCE_LENGTH:
+        length *= 2
+    if length < len(text):
+        raise sequence_too_long(sentence.where())
+    offsets = tokenize(text)
     if cuts:
         offsets = [piece for start, end in offsets for piece in _cut(start, end, cuts)]
     if len(offsets) > MAX_SEQUENCE_LENGTH:
@@ -202,13 +207,15 @@ def _span(sentence: Sentence, item: Any) -> Span:
     if isinstance(item, dict):
         parts = [next((item[key] for key in keys if key in item), None) for keys in _SPAN_KEYS]
     match parts:
-        case [int() as start, int() as end, str() as label] if (
-            label.strip() and type(end) is type(start) is int
-        ):
+        case [start, end, str() as label] if _is_whole(start) and _is_whole(end) and label.strip():
             if not 0 <= start < end:
                 raise _error(sentence, f"the span {quoted(parts)} must start from 0 and end after its start.")
-            return Span(start, end, label.strip())
+            return Span(int(start), int(end), label.strip())
     raise _error(sentence, f'a span is {{"start": 0, "end": 4, "label": "PER"}}, not {quoted(item)}.')
+
+
+def _is_whole(number: Any) -> bool:
+    return type(number) is int or (isinstance(number, float) and number.is_integer())
 
 
 def _token_spans(sentence: Sentence, spans: list[Span]) -> list[Span]:

@@ -68,8 +68,8 @@ def _decoded(path: str, encoding: str) -> Iterator[str]:
 
 def _undecodable(path: str, line: int, encoding: str) -> UserError:
     return UserError(
-        f"{place(path, line)}: these bytes are not {encoding} text. Name the file's encoding, as in "
-        "--encoding latin-1 (in a config, the reader's `encoding`), or save it as UTF-8."
+        f"{place(path, line)}: there are bytes here that are NUL or not {encoding}. Name the file's "
+        "encoding, as in --encoding latin-1 (in a config, the reader's `encoding`), or save it as UTF-8."
     )
 
 

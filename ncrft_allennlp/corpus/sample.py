@@ -26,14 +26,21 @@ _CONLLU_PLUS = "# global.columns ="
 class Sample:
     layout: Layout  # without its choice of columns
     rows: list[list[str]]  # all that look like tokens, ragged or not
-    has_breaks: bool  # whether blank lines part the rows
+    blocks: int  # runs of lines between blank lines
     has_markers: bool  # of documents
+
+    @property
+    def has_breaks(self) -> bool:
+        return self.blocks > 1
 
     def column(self, index: int) -> list[str]:
         return [row[index].strip(" ") if index < len(row) else "" for row in self.rows]
 
     def holds_span_tags(self, index: int) -> bool:
         return share(is_span_tag(cell) for cell in self.column(index) if cell != UNKNOWN) >= 0.7
+
+    def holds_spans(self, index: int) -> bool:
+        return self.holds_span_tags(index) and any(len(cell) > 2 for cell in self.column(index))
 
 
 def share(flags: Iterable[bool]) -> float:
@@ -79,7 +86,7 @@ def _table(lines: list[str], layout: Layout) -> Sample:
     # On a tie the wider wins: a row is likelier to lack a cell than to have one too many.
     widths = Counter(map(len, rows))
     layout.width = max(widths, key=lambda width: (widths[width], width), default=1)
-    return Sample(layout, rows, " " in blanks.strip(), any(map(DOCUMENT_MARKER.match, lines)))
+    return Sample(layout, rows, len(blanks.split()), any(map(DOCUMENT_MARKER.match, lines)))
 
 
 def _table_without_header(lines: list[str], separators: str) -> Sample:
@@ -89,7 +96,7 @@ def _table_without_header(lines: list[str], separators: str) -> Sample:
             return sample
     sample = _table(lines, Layout(" " if " " in separators else separators[0]))
     if sample.layout.width == 1 and sample.layout.separator == " ":
-        return _table(lines, Layout("\t"))  # one token a line, which may hold spaces
+        return _table(lines, Layout(separators[0]))  # one token a line, which may hold spaces
     return sample
 
 
@@ -134,7 +141,8 @@ def _table_with_header(lines: list[str], separators: str, options: ReadOptions, 
             return None  # the rows have begun
         for separator, cells in zip(separators, splits):
             evidence = _header_evidence(cells, asked, lone=suffix in (".csv", ".tsv") and is_first)
-            if not evidence or (separator == " " and line.startswith("#")):
+            is_alone = len(cells) == 1 and separator != separators[0]
+            if not evidence or is_alone or (separator == " " and line.startswith("#")):
                 continue
             sample = _table(lines[number:], Layout(separator, unquote=True))
             if _is_header(cells, sample, sure=evidence > 1, is_first=is_first):
@@ -145,12 +153,11 @@ def _table_with_header(lines: list[str], separators: str, options: ReadOptions, 
 
 def _header_evidence(cells: list[str], asked: Sequence[str], lone: bool) -> int:
     """How many kinds of column the cells name."""
-    names_tokens = bool(headers.columns_named(cells, headers.TOKEN_NAMES))
     if len(cells) < 2:
-        return 2 * (names_tokens and lone)
+        return 2 * (lone and bool(headers.columns_named(cells, ("token", "word"))))
     finders = (headers.tag_columns, headers.pos_columns, headers.sentence_columns, headers.id_columns)
     return (
-        names_tokens
+        bool(headers.columns_named(cells, headers.TOKEN_NAMES))
         + any(find(cells) for find in finders)
         + bool(headers.prediction_columns(cells))
         + 2 * bool(headers.columns_named(cells, asked))
@@ -160,7 +167,7 @@ def _header_evidence(cells: list[str], asked: Sequence[str], lone: bool) -> int:
 def _is_header(cells: list[str], below: Sample, sure: bool, is_first: bool) -> bool:
     last = len(cells) - 1
     if below.rows and not last:
-        return below.layout.width == 1 and below.layout.is_csv
+        return below.layout.width == 1
     if any(is_span_tag(cell.strip()) for cell in cells[1:]):
         return False
     if any(row != cells and row[last:] == cells[last:] for row in below.rows):

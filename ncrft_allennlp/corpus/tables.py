@@ -20,7 +20,8 @@ from ncrft_allennlp.corpus.schemes import UNKNOWN, is_span_tag
 from ncrft_allennlp.corpus.sentence import Rows, Sentence, place, quoted
 from ncrft_allennlp.errors import UserError
 
-_METADATA = re.compile(r"#+ *\w[\w.:-]*( \w+)? =( |$)|#+ +\w[\w.-]*[=:] ?\S|##+$")
+_METADATA = re.compile(r"#+ *\w[\w.:-]*( \w+)? =( |$)")
+_HEADING = re.compile(r"#+ *\w[\w.-]*[=:] ?\S|#+$")
 _WORDS = re.compile(r"[a-z]{3}")
 _CONLLU_TAG_FIELDS = ("upos", "xpos", "deprel")  # in which `_` means that the value is not given
 
@@ -129,7 +130,7 @@ class _TableReader:
         """A token's cells, as many as the file has columns, or the kind of line that this is instead."""
         layout = self.layout
         filled = trimmed(cells)
-        if number <= layout.header_line or filled == layout.header:
+        if number <= layout.header_line or (filled == layout.header and len(filled) > 1):
             return Kind.OTHER
         if not filled or not line.strip():
             return Kind.BLANK if self.blanks_end_sentences else Kind.OTHER
@@ -144,28 +145,31 @@ class _TableReader:
 
     def _is_comment(self, line: str, cells: list[str], in_sentence: bool) -> bool:
         layout = self.layout
-        if layout.conllu_fields or (_METADATA.match(line) and not (in_sentence and " " not in line)):
+        if layout.conllu_fields or _METADATA.match(line):
+            return True
+        if not in_sentence and layout.width > 1 and _HEADING.match(line) and not self._ends_in_tag(cells):
             return True
         if layout.token_column > 0 and len(cells) != layout.width:
             return True
         if layout.separator != " ":
-            is_lone_mark = line == "#" and not in_sentence and layout.tag_column is not None
             has_words = " " in cells[0].strip(" ") and not is_span_tag(line.split()[-1])
-            return is_lone_mark or (has_words and (len(cells) != layout.width or self._is_prose(line, cells)))
+            return has_words and (len(cells) != layout.width or self._is_prose(line, cells))
         if len(cells) > layout.width:
             return not is_span_tag(cells[-1]) or not in_sentence
-        if in_sentence or cells[0].strip("#"):
-            return False
-        return line == "#" or self._is_prose(line, cells)
+        return not in_sentence and not cells[0].strip("#") and self._is_prose(line, cells)
+
+    def _ends_in_tag(self, cells: list[str]) -> bool:
+        last = cells[-1].strip(" ")
+        return len(cells) > 1 and (is_span_tag(last) or last in self.layout.usual_tags or last == UNKNOWN)
 
     def _is_prose(self, line: str, cells: list[str]) -> bool:
         """Whether a line that starts with `#` holds words where the file's rows hold a tag."""
-        last, usual = cells[-1].strip(" "), self.layout.usual_tags
         if len(cells) == 1:
             return True
-        if is_span_tag(last) or last in usual or last == UNKNOWN or not _WORDS.search(line):
+        if self._ends_in_tag(cells) or not _WORDS.search(line):
             return False
-        return self.has_span_tags or len(cells) != self.layout.width or not any(map(_WORDS.search, usual))
+        tags_are_words = not self.has_span_tags and any(map(_WORDS.search, self.layout.usual_tags))
+        return len(cells) != self.layout.width or not tags_are_words
 
     def _is_conllu_word(self, cell: str, number: int) -> bool:
         if cell.isdigit():
@@ -184,7 +188,7 @@ class _TableReader:
         layout = self.layout
         if layout.separator == "\t" and len(filled) < layout.width:
             words = split_at_spaces(line)  # spaces typed for a tab
-            if len(words) == layout.width and (words[-1] in layout.usual_tags or is_span_tag(words[-1])):
+            if len(words) == layout.width and self._ends_in_tag(words):
                 return words
         may_be_short = layout.tag_column is None and len(cells) > layout.token_column
         if len(filled) > layout.width or (len(cells) < layout.width and not may_be_short):
