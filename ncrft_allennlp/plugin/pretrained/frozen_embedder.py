@@ -10,6 +10,7 @@ import torch
 from allennlp.modules.token_embedders import TokenEmbedder
 from overrides import overrides
 
+from ncrft_allennlp.errors import UserError
 from ncrft_allennlp.plugin.pretrained.layer_cache import LayerCache
 
 # All that a network needs to know of a sentence. The first array has one row per token.
@@ -67,10 +68,12 @@ class FrozenEmbedder(TokenEmbedder):
 
     def __init__(self, layers: FrozenLayers, dropout: float) -> None:
         super().__init__()
+        if not 0 <= dropout < 1:
+            raise UserError(f"dropout must be at least 0 and below 1, not {dropout}.")
         self.layers = layers
         self.layer_weights = torch.nn.Parameter(torch.zeros(layers.depth))
         self.gamma = torch.nn.Parameter(torch.ones(1))
-        self.dropout = torch.nn.Dropout(dropout)
+        self.dropout = dropout
         self._has_trained = False
 
     @overrides
@@ -87,7 +90,10 @@ class FrozenEmbedder(TokenEmbedder):
             get_layers = self.layers.recall if self._has_trained else self.layers.compute
             layers = get_layers([sentence for sentence in sentences if len(sentence[0])], output.device)
             rows = torch.from_numpy(np.flatnonzero(np.arange(padded_length) < lengths[:, None]))
-            output.index_copy_(0, rows.to(output.device), self.dropout(self._mix(layers)).to(output.dtype))
+            mixed = self._mix(layers).to(output.dtype)
+            if self.training and self.dropout:
+                mixed = _dropout(mixed, self.dropout)
+            output.index_copy_(0, rows.to(output.device), mixed)
         return output.view(len(sentences), padded_length, self.layers.width)
 
     def _mix(self, layers: torch.Tensor) -> torch.Tensor:
@@ -96,3 +102,11 @@ class FrozenEmbedder(TokenEmbedder):
         by_layer.copy_(layers.transpose(0, 1))
         weights = self.gamma * self.layer_weights.softmax(0)
         return (weights @ by_layer.flatten(1)).view(len(layers), self.layers.width)
+
+
+def _dropout(values: torch.Tensor, probability: float) -> torch.Tensor:
+    """Dropout with four decisions per random draw. On a CPU, torch's own would be most of the cost."""
+    draws = torch.empty(values.numel() // 4 + 1, dtype=torch.int64, device=values.device)
+    uniform = draws.random_(-(2**63), None).view(torch.int16)[: values.numel()].view(values.shape)
+    kept = uniform >= int(probability * 2**16) - 2**15
+    return values * kept.to(values.dtype).div_(1 - probability)

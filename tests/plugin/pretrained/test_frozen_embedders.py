@@ -139,9 +139,11 @@ def test_only_the_mix_is_saved_in_checkpoints(kit):
 def test_dropout_acts_in_training_only(kit):
     make, batch, _ = kit
     torch.manual_seed(0)
-    embedder = make(dropout=0.5)
-    assert 0.4 < (embedder(**batch(SENTENCES[2:3])) == 0).float().mean() < 0.6
-    assert embedder.eval()(**batch(SENTENCES[2:3])).all()
+    embedder, inputs = make(dropout=0.25), batch(SENTENCES[2:3])
+    dropped, whole = embedder(**inputs), embedder.eval()(**inputs)
+    assert whole.all()
+    assert (dropped == 0).float().view(-1, 4).mean(0).tolist() == pytest.approx([0.25] * 4, abs=0.06)
+    close(dropped, whole * (dropped != 0) / 0.75)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
