@@ -163,9 +163,9 @@ def _special_forms(tokenizer: Tokenizer) -> list[str]:
         "urls": rf"{_URL}|{_EMAIL}",
         "handles": r"(?<!\w)[@#](?!\p{M})\w++",
         "emoticons": _EMOTICON,
-        "abbreviations": rf"(?=\p{{L}}++\.)(?:{initials}|(?:{words})(?!\w)){compound}",
+        "abbreviations": rf"(?=\p{{L}}{{1,12}}+\.)(?:{initials}|(?:{words})(?!\w)){compound}",
         "clitics": rf"(?<=[\w.]){_CLITIC}",
-        "contractions": rf"(?<=\w)(?:{_NEGATION}|{_AUXILIARY})|(?=\p{{L}}++['’])\p{{L}}+?(?={_NEGATION})",
+        "contractions": rf"(?<=\w)(?:{_NEGATION}|{_AUXILIARY})|\p{{L}}{{1,12}}?(?={_NEGATION})",
         "elisions": rf"{_ELISION}(?=\p{{L}})",
         "runs": _RUN,
     }
