@@ -57,6 +57,11 @@ class Lstm(nn.Module):
     def weights(self) -> list[Tensor]:
         return [self.input_weight, self.recurrent_weight, self.bias]
 
+    @overrides(check_signature=False)
+    def forward(self, inputs: Tensor, lengths: np.ndarray) -> Tensor:
+        """Read sentences that lie end to end: (tokens, input size) -> (tokens, hidden size)."""
+        return _run_layer([self], inputs, lengths)
+
 
 def run_with_torch(directions: list[Lstm], inputs: Tensor, lengths: np.ndarray, training: bool) -> Tensor:
     """One layer by torch's own LSTM, which is cuDNN on a GPU. Arguments are as for `BiLstm`."""
@@ -85,6 +90,22 @@ def _distinct_rows(inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return inputs[firsts], rows
 
 
+def _run_layer(directions: list[Any], inputs: Tensor, lengths: np.ndarray) -> Tensor:
+    """The joined outputs of a forward `Lstm` and, if there are two, a backward one."""
+    if inputs.device.type != "cpu":
+        return run_with_torch(directions, inputs, lengths[lengths > 0], torch.is_grad_enabled())
+    runs = [(lstm, recurrence.chains(lengths, bool(second))) for second, lstm in enumerate(directions)]
+    if torch.is_grad_enabled():
+        return torch.cat([run_lstm(inputs.float(), forest, lstm.weights()) for lstm, forest in runs], 1)
+    distinct, rows = _distinct_rows(as_array(inputs.float()))
+    halves = []
+    for lstm, forest in runs:
+        weights = Weights(*map(as_array, lstm.weights()))
+        gates = recurrence.project(distinct, weights)
+        halves.append(recurrence.forward(gates, rows, forest, weights.recurrent, False)[0][:-1])
+    return torch.from_numpy(np.concatenate(halves, 1))
+
+
 class BiLstm(nn.Module):
     """A stacked bidirectional LSTM over sentences that lie end to end, with no padding."""
 
@@ -99,20 +120,5 @@ class BiLstm(nn.Module):
     def forward(self, inputs: Tensor, lengths: np.ndarray) -> Tensor:
         """(tokens, input size) and each sentence's length -> (tokens, 2 * hidden size)."""
         for depth, directions in enumerate(zip(self.forwards, self.backwards)):
-            inputs = self._layer(list(directions), self.dropout(inputs) if depth else inputs, lengths)
+            inputs = _run_layer(list(directions), self.dropout(inputs) if depth else inputs, lengths)
         return inputs
-
-    def _layer(self, directions: list[Any], inputs: Tensor, lengths: np.ndarray) -> Tensor:
-        if inputs.device.type != "cpu":
-            return run_with_torch(directions, inputs, lengths[lengths > 0], self.training)
-        inputs = inputs.float()
-        runs = list(zip(directions, (recurrence.chains(lengths, False), recurrence.chains(lengths, True))))
-        if torch.is_grad_enabled():
-            return torch.cat([run_lstm(inputs, forest, lstm.weights()) for lstm, forest in runs], 1)
-        distinct, rows = _distinct_rows(as_array(inputs))
-        halves = []
-        for lstm, forest in runs:
-            weights = Weights(*map(as_array, lstm.weights()))
-            gates = recurrence.project(distinct, weights)
-            halves.append(recurrence.forward(gates, rows, forest, weights.recurrent, False)[0][:-1])
-        return torch.from_numpy(np.concatenate(halves, 1))

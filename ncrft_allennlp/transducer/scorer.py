@@ -90,7 +90,7 @@ class LabelScorer(nn.Module):
     def __init__(self, labels: LabelSet, lstm: Lstm, history: str, dropout: float) -> None:
         super().__init__()
         check_choice("history", history, ("tokens", "spans"))
-        self.symbols, self.dropout = _symbols(labels, history), dropout
+        self.history, self.symbols, self.dropout = history, _symbols(labels, history), dropout
         count = int(self.symbols.max()) + 1
         self.lstm = lstm
         self.embeddings = nn.Parameter(torch.randn(count + 1, lstm.input_size))

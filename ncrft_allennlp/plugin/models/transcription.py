@@ -1,0 +1,45 @@
+"""F: from a batch of tokens to K scores for each, with the sentences end to end."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from allennlp.data import TextFieldTensors
+from allennlp.nn.util import get_text_field_mask
+
+from ncrft_allennlp.plugin.modules.encoders import FlatEncoder, token_places
+
+
+def _drop(inputs: torch.Tensor, rate: float) -> torch.Tensor:
+    """Dropout. On a CPU torch draws once per element, where one 64-bit draw will do for four."""
+    if not rate or inputs.device.type != "cpu":
+        return torch.nn.functional.dropout(inputs, rate) if rate else inputs
+    draws = torch.empty(inputs.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
+    kept = draws.numpy().view(np.uint16)[: inputs.numel()] >= round(rate * 2**16)
+    return inputs * torch.from_numpy(kept * np.float32(1 / (1 - rate))).view_as(inputs)
+
+
+class Transcription(NamedTuple):
+    """The modules of F, which `crf_tagger` has too."""
+
+    embedder: Any
+    encoder: Any
+    feedforward: Any
+    projection: Any
+
+    def __call__(self, tokens: TextFieldTensors, dropout: float = 0.0) -> tuple[torch.Tensor, np.ndarray]:
+        """The scores (tokens, K) and each sentence's length."""
+        mask = get_text_field_mask(tokens)
+        places, lengths = token_places(mask)
+        embedded = self.embedder(tokens)
+        if isinstance(self.encoder, FlatEncoder):
+            states = self.encoder.lstm(_drop(embedded.flatten(0, 1).index_select(0, places), dropout), lengths)
+        else:
+            states = self.encoder(_drop(embedded, dropout), mask).flatten(0, 1).index_select(0, places)
+        states = _drop(states, dropout)
+        return self.projection(states if self.feedforward is None else self.feedforward(states)), lengths
+
+
+def stateful_modules(model: torch.nn.Module) -> list[Any]:
+    """Those that carry state from one batch to the next unless it is reset, as the stock ELMo does."""
+    return [module for module in model.modules() if getattr(module, "stateful", False)]

@@ -1,0 +1,5 @@
+"""The embedders and encoders that make up F and G."""
+
+from ncrft_allennlp.plugin.modules import character_cnn, encoders, word_embedding
+
+__all__ = ["character_cnn", "encoders", "word_embedding"]

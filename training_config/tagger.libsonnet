@@ -1,0 +1,137 @@
+// The library behind every config. A config adds an object to it that sets some of the hidden fields:
+//
+//   (import 'ner.jsonnet') { model_type: 'crf_tagger', vectors: 'my/glove.txt.gz' }
+//
+// docs/configs.md describes them all.
+{
+  local config = self,
+
+  model_type:: 'ncrf_transducer',  // or 'rnn_transducer' or 'crf_tagger'
+  recipe:: 'default',  // or 'paper'
+  seed:: 1,
+
+  // Data
+  corpus:: error 'set corpus, or train and dev',
+  data_root:: 'data',
+  folder:: self.data_root + '/' + self.corpus + '/',
+  train:: error 'set train',
+  dev:: error 'set dev',
+  test:: null,
+  reader:: {},  // options of tagged_corpus
+  spans:: true,  // false for plain tags such as parts of speech; only crf_tagger needs to be told
+
+  // Embeddings. Each has an indexer, an embedder and a size; null leaves it out.
+  vectors:: null,
+  word_size:: 100,
+  word_dropout:: if paper then 0 else 0.05,
+  character_filters:: 30,
+  embeddings:: {
+    tokens: {
+      indexer: { type: 'words' },
+      embedder: {
+        type: 'word_embedding',
+        embedding_dim: config.word_size,
+        pretrained_file: config.vectors,
+        word_dropout: config.word_dropout,
+      },
+      size: config.word_size,
+    },
+    token_characters: {
+      indexer: { type: 'word_characters' },
+      embedder: { type: 'character_cnn', embedding_dim: 30, num_filters: config.character_filters },
+      size: config.character_filters,
+    },
+  },
+
+  // F and G
+  hidden_size:: 200,
+  num_layers:: 1,
+  dropout:: 0.5,
+  encoder:: {
+    type: 'transcription_lstm',
+    input_size: config.input_size,
+    hidden_size: config.hidden_size,
+    num_layers: config.num_layers,
+    dropout: config.dropout,
+  },
+  history:: 'tokens',
+  potentials:: 'raw',
+
+  // Training
+  batch_size:: 16,
+  epochs:: 24,
+  global_epochs:: 4,
+  learning_rate:: 2e-3,
+  parameter_groups:: null,
+  paper_optimizer:: 'sgd',  // or 'adam'
+  base_archive:: null,  // a model to go on from
+
+  local paper = self.recipe == 'paper',
+  local chain = self.model_type == 'crf_tagger',
+  local used = { [name]: config.embeddings[name] for name in std.objectFields(config.embeddings) if config.embeddings[name] != null },
+  input_size:: std.foldl(function(sum, name) sum + used[name].size, std.objectFields(used), 0),
+
+  // crf_tagger sums its loss over the batch, where the transducers average it. Adam does not mind.
+  local loss_scale = if chain then self.batch_size else 1,
+  local sgd(rate) = {
+    optimizer: { type: 'row_sgd', lr: rate / loss_scale, momentum: 0.9, nesterov: true },
+    learning_rate_scheduler: { type: 'inverse_time', decay: 0.05 },
+  },
+  local adam(rate) = { optimizer: { type: 'row_adam', lr: rate, parameter_groups: config.parameter_groups } },
+  warmup:: 0,
+  first_stage::
+    if paper then
+      { num_epochs: 200, patience: 20 } + if self.paper_optimizer == 'sgd' then sgd(0.01) else adam(1e-3)
+    else adam(self.learning_rate) {
+      // A model with one stage gets the epochs of both.
+      num_epochs: config.epochs + if config.model_type == 'ncrf_transducer' then 0 else config.global_epochs,
+      learning_rate_scheduler: { type: 'trapezoid', warmup: config.warmup, hold: 0.5 },
+      grad_norm: 5 * loss_scale,
+    },
+  global_stage::
+    if paper then sgd(5e-3) { num_epochs: 50, patience: 10 }
+    else adam(self.learning_rate / 4) {
+      num_epochs: config.global_epochs,
+      learning_rate_scheduler: { type: 'trapezoid', hold: 0 },
+      grad_norm: 5,
+    },
+
+  assert std.member(['default', 'paper'], self.recipe) : "recipe must be 'default' or 'paper'",
+
+  random_seed: self.seed,
+  numpy_seed: self.seed,
+  pytorch_seed: self.seed,
+  train_data_path: self.train,
+  validation_data_path: self.dev,
+  dataset_reader: config.reader {
+    type: 'tagged_corpus',
+    token_indexers: std.mapWithKey(function(_, embedding) embedding.indexer, used),
+  },
+  datasets_for_vocab_creation: ['train'],
+  vocabulary: { type: 'tagging', unseen_labels: chain, base_archive: config.base_archive },
+  data_loader: { type: 'sentences', batch_size: config.batch_size, shuffle: true },
+  validation_data_loader: { type: 'sentences', batch_size: 256, max_tokens: 2048 },
+  model: {
+    type: config.model_type,
+    text_field_embedder: { token_embedders: std.mapWithKey(function(_, embedding) embedding.embedder, used) },
+    encoder: config.encoder,
+    dropout: config.dropout,
+  } + if chain then {
+    label_encoding: if config.spans then 'BIOUL',
+  } else {
+    prediction_network: { type: 'prediction_lstm', input_size: 10, hidden_size: 50 },
+    history: config.history,
+    potentials: config.potentials,
+    [if paper then 'search']: { width: 512, margin: null },
+    [if paper then 'objective']: { type: 'early_update', width: 128, margin: null },
+  },
+  trainer: {
+    type: 'staged',
+    base_archive: config.base_archive,
+    stages:
+      if config.model_type == 'ncrf_transducer' then
+        [config.first_stage { normalization: 'local' }, config.global_stage { normalization: 'global' }]
+      else [config.first_stage],
+  },
+  include_in_archive: ['pretrained'],
+}
