@@ -5,11 +5,9 @@
   train: self.folder + 'eng.train',
   dev: self.folder + 'eng.testa',
   test: self.folder + 'eng.testb',
-  reader: {
-    missing_file_hint: 'Put eng.train, eng.testa and eng.testb of CoNLL-2003 in data/conll2003/, ' +
-                       'or override train_data_path and validation_data_path. ' +
-                       '`ncrft download conll2003` says how to obtain them.',
-  },
-  vectors: 'https://allennlp.s3.amazonaws.com/datasets/glove/glove.6B.100d.txt.gz',
+  missing_file_hint: 'Put eng.train, eng.testa and eng.testb of CoNLL-2003 in data/conll2003/ ' +
+                     '(`ncrft download conll2003` says how to obtain them), ' +
+                     'or override train_data_path and validation_data_path.',
+  vectors: self.glove,
   potentials: 'log_softmax',
 }

@@ -11,21 +11,47 @@
   seed:: 1,
 
   // Data
-  corpus:: error 'set corpus, or train and dev',
+  corpus:: null,  // a name that `ncrft download` knows
   data_root:: 'data',
   folder:: self.data_root + '/' + self.corpus + '/',
   train:: error 'set train',
-  dev:: error 'set dev',
-  test:: null,
+  dev:: error 'set dev or hold_out',
+  hold_out:: null,  // this many training sentences serve as dev
+  test:: null,  // for `ncrft compare`; training never reads it
+  missing_file_hint::
+    if self.corpus == null then ''
+    else 'Run `ncrft download %s` here, or override train_data_path and validation_data_path.' % self.corpus,
   reader:: {},  // options of tagged_corpus
   spans:: true,  // false for plain tags such as parts of speech; only crf_tagger needs to be told
 
   // Embeddings. Each has an indexer, an embedder and a size; null leaves it out.
+  glove:: 'https://allennlp.s3.amazonaws.com/datasets/glove/glove.6B.100d.txt.gz',
   vectors:: null,
   word_size:: 100,
   word_dropout:: if paper then 0 else 0.05,
   character_filters:: 30,
+  elmo:: null,  // { options_file: ..., weight_file: ..., size: ... }
+  transformer:: null,  // { model_name: ..., size: ... }
+  fine_tune:: true,  // false keeps the transformer frozen, and computes it once per sentence
   embeddings:: {
+    elmo: if config.elmo != null then {
+      indexer: { type: 'elmo_characters' },
+      embedder: {
+        type: 'frozen_elmo',
+        options_file: config.elmo.options_file,
+        weight_file: config.elmo.weight_file,
+        dropout: 0,  // F drops its inputs
+      },
+      size: config.elmo.size,
+    },
+    transformer: if config.transformer != null then {
+      indexer: { type: 'bundled_transformer', model_name: config.transformer.model_name },
+      embedder: {
+        type: if config.fine_tune then 'bundled_transformer' else 'frozen_transformer',
+        model_name: config.transformer.model_name,
+      },
+      size: config.transformer.size,
+    },
     tokens: {
       indexer: { type: 'words' },
       embedder: {
@@ -62,7 +88,7 @@
   epochs:: 24,
   global_epochs:: 4,
   learning_rate:: 2e-3,
-  parameter_groups:: null,
+  parameter_groups(rate):: null,
   paper_optimizer:: 'sgd',  // or 'adam'
   base_archive:: null,  // a model to go on from
 
@@ -77,7 +103,7 @@
     optimizer: { type: 'row_sgd', lr: rate / loss_scale, momentum: 0.9, nesterov: true },
     learning_rate_scheduler: { type: 'inverse_time', decay: 0.05 },
   },
-  local adam(rate) = { optimizer: { type: 'row_adam', lr: rate, parameter_groups: config.parameter_groups } },
+  local adam(rate) = { optimizer: { type: 'row_adam', lr: rate, parameter_groups: config.parameter_groups(rate) } },
   warmup:: 0,
   first_stage::
     if paper then
@@ -101,10 +127,12 @@
   random_seed: self.seed,
   numpy_seed: self.seed,
   pytorch_seed: self.seed,
-  train_data_path: self.train,
-  validation_data_path: self.dev,
+  local part(name) = { path: config.train, hold_out: config.hold_out, part: name },
+  train_data_path: if self.hold_out == null then self.train else part('train'),
+  validation_data_path: if self.hold_out == null then self.dev else part('dev'),
   dataset_reader: config.reader {
     type: 'tagged_corpus',
+    missing_file_hint: config.missing_file_hint,
     token_indexers: std.mapWithKey(function(_, embedding) embedding.indexer, used),
   },
   datasets_for_vocab_creation: ['train'],

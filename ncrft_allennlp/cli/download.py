@@ -1,7 +1,6 @@
 """`ncrft download`"""
 
 import argparse
-import os
 import sys
 from pathlib import Path
 
@@ -12,7 +11,7 @@ HELP = "fetch a public corpus or word vectors into the data folder"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("names", metavar="NAME", nargs="*", help="what to fetch; without one, list the names")
-    parser.add_argument("-o", "--output", metavar="DIR", help="default: $NCRFT_DATA, or else data")
+    parser.add_argument("-o", "--output", default="data", metavar="DIR", help="(default: data)")
     parser.add_argument("--force", action="store_true", help="replace files that are there already")
 
 
@@ -20,7 +19,7 @@ def run(args: argparse.Namespace) -> None:
     from ncrft_allennlp.corpus.downloads import download
     from ncrft_allennlp.corpus.public_data import RESOURCES
 
-    folder = Path(args.output or os.environ.get("NCRFT_DATA") or "data")
+    folder = Path(args.output)
     if not args.names:
         for name, resource in RESOURCES.items():
             print(f"{name:<12} {resource.description}{'' if resource.files else ' (bring your own copy)'}")

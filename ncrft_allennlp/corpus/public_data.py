@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from ncrft_allennlp.corpus import public_formats
 from ncrft_allennlp.corpus.downloads import PublicFile
@@ -127,3 +128,12 @@ RESOURCES = {
         tuple(PublicFile(f"elmo/{name}", (f"{_ELMO}_{name}",)) for name in ("options.json", "weights.hdf5")),
     ),
 }
+
+
+def downloaded(address: str) -> str:
+    """The copy that `ncrft download` made of a public file, or else the address itself."""
+    for resource in RESOURCES.values():
+        for file in resource.files:
+            if file.urls == (address,) and file.convert is None and Path("data", file.path).is_file():
+                return str(Path("data", file.path))
+    return address

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ncrft_allennlp.corpus.layout import Layout
-from ncrft_allennlp.corpus.schemes import Span, is_span_tag
+from ncrft_allennlp.corpus.schemes import is_span_tag
 from ncrft_allennlp.errors import UserError
 
 Tokenize = Callable[[str], list[tuple[int, int]]]
@@ -70,7 +70,7 @@ def quoted(value: object) -> str:
     return text if len(text) <= 60 else text[:57] + "..."
 
 
-def span_records(sentence: Sentence, spans: Iterable[Span]) -> list[dict[str, Any]]:
+def span_records(sentence: Sentence, spans: Iterable[tuple[int, int, str]]) -> list[dict[str, Any]]:
     """Spans in the form in which they are printed as JSON."""
     tokens, text, offsets = sentence.tokens, sentence.text, sentence.offsets
     if text is None or offsets is None:
@@ -81,6 +81,16 @@ def span_records(sentence: Sentence, spans: Iterable[Span]) -> list[dict[str, An
     return [_text_span_record(span, text, offsets) for span in spans]
 
 
-def _text_span_record(span: Span, text: str, offsets: Sequence[tuple[int, int]]) -> dict[str, Any]:
-    first, last = offsets[span.start][0], offsets[span.end - 1][1]
-    return {**span._asdict(), "text": text[first:last], "start_char": first, "end_char": last}
+def _text_span_record(
+    span: tuple[int, int, str], text: str, offsets: Sequence[tuple[int, int]]
+) -> dict[str, Any]:
+    start, end, label = span
+    first, last = offsets[start][0], offsets[end - 1][1]
+    return {
+        "start": start,
+        "end": end,
+        "label": label,
+        "text": text[first:last],
+        "start_char": first,
+        "end_char": last,
+    }

@@ -17,15 +17,23 @@ from allennlp.data import Vocabulary
 from ncrft_allennlp.errors import UserError
 
 ARCHIVE = "model.tar.gz"
+# The version of what an archive holds is the one entry of this vocabulary namespace.
+FORMAT, FORMAT_VERSION = "archive_format", 1
 Location = str | os.PathLike[str]
+
+
+def archive_file(location: Location) -> Path:
+    """An archive, or the one in a run folder."""
+    path = Path(location, ARCHIVE) if os.path.isdir(location) else Path(location)
+    if not path.is_file():
+        raise UserError(f"{path}: no such model. Give the {ARCHIVE} that training wrote, or its folder.")
+    return path
 
 
 @contextmanager
 def unpacked(location: Location) -> Iterator[Path]:
-    """A folder with the files of an archive, or of the archive in a run folder."""
-    path = Path(location, ARCHIVE) if os.path.isdir(location) else Path(location)
-    if not path.is_file():
-        raise UserError(f"{path}: no such model. Give the {ARCHIVE} that training wrote, or its folder.")
+    """A temporary folder with an archive's files."""
+    path = archive_file(location)
     with tempfile.TemporaryDirectory() as folder:
         try:
             _extract(path, Path(folder))
@@ -58,7 +66,18 @@ def weights_in(folder: Path) -> dict[str, torch.Tensor]:
 
 
 def vocabulary_in(folder: Path) -> Vocabulary:
-    return Vocabulary.from_files(folder / "vocabulary")
+    return check_format(Vocabulary.from_files(folder / "vocabulary"))
+
+
+def check_format(vocabulary: Vocabulary) -> Vocabulary:
+    if FORMAT in vocabulary.get_namespaces():
+        version = vocabulary.get_token_from_index(0, FORMAT)
+        if version != str(FORMAT_VERSION):
+            raise UserError(
+                f"this model has archive format {version}, and this release reads up to {FORMAT_VERSION}. "
+                "Upgrade ncrft-allennlp."
+            )
+    return vocabulary
 
 
 def read_vocabulary(location: Location) -> Vocabulary:

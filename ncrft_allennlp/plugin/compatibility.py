@@ -1,5 +1,6 @@
 """What AllenNLP 2.10.1 needs in order to run on current torch and transformers. Importing this applies it."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -53,3 +54,4 @@ def _allow_numpy_scalars_in_checkpoints() -> None:
 
 cached_transformers.get_tokenizer = _get_tokenizer
 _allow_numpy_scalars_in_checkpoints()
+warnings.filterwarnings("ignore", r"`torch\.cuda\.amp\.", FutureWarning, "allennlp")

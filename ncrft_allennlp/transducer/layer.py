@@ -24,8 +24,8 @@ Constraint = tuple[Sequence[str | None] | None, Sequence[str]]
 _NOT_FINITE = "some scores are NaN or infinite; if training diverged, lower its learning rate"
 
 
-class NoLegalSequence(UserError):
-    """The tags that are fixed for one sentence of a batch contradict each other."""
+class ConstraintError(UserError):
+    """What is fixed for one sentence of a batch cannot be met."""
 
     def __init__(self, message: str, sentence: int = 0) -> None:
         super().__init__(message)
@@ -95,7 +95,7 @@ class Transducer(nn.Module):
         return self.flat_decode(*self._flatten(emissions, mask)[:2], n_best, beam)
 
     def flat_loss(self, emissions: Tensor, lengths: np.ndarray, gold: np.ndarray) -> Tensor:
-        """The loss of sentences that lie end to end. `gold` (tokens, K) marks the labels that may be right."""
+        """The loss of sentences that lie end to end. `gold` (tokens, K) marks the possible labels."""
         scorer, scores = self._on_host(emissions, self.training)
         sentences = self._sentences(scores, lengths)._replace(gold=gold.copy())
         self._remove_dead_ends(sentences.gold, sentences.starts, "the gold tags are not a legal sequence")
@@ -125,7 +125,7 @@ class Transducer(nn.Module):
         beam: Beam | None = None,
         constraints: dict[int, Constraint] | None = None,
     ) -> Decoded:
-        """Decode sentences that lie end to end. `constraints` gives some their known tags and once-only types."""
+        """Decode sentences that lie end to end. `constraints` is by sentence index."""
         check_count("n_best", n_best, MAX_N_BEST)
         scorer, scores = self._on_host(emissions.detach(), False)
         beam, sentences = beam or self.beam, self._sentences(scores, lengths, constraints)
@@ -158,13 +158,16 @@ class Transducer(nn.Module):
         lengths.cumsum(out=starts[1:])
         if emissions.shape != (starts[-1], len(self.labels)):
             raise UserError(
-                f"expected scores for {starts[-1]} tokens and {len(self.labels)} labels, got {emissions.shape}"
+                f"expected scores of {starts[-1]} tokens for {len(self.labels)} labels, not {emissions.shape}"
             )
         if not np.isfinite(emissions).all():
             raise UserError(_NOT_FINITE)
         allowed, once = np.ones(emissions.shape, bool), np.zeros((len(lengths), len(self.labels)), np.int64)
         for index, constraint in (constraints or {}).items():
-            masks = constraint_masks(self.labels, lengths[index], *constraint)
+            try:
+                masks = constraint_masks(self.labels, lengths[index], *constraint)
+            except UserError as error:
+                raise ConstraintError(str(error), index) from None
             allowed[starts[index] : starts[index + 1]], once[index] = masks
         self._remove_dead_ends(allowed, starts, "no legal tag sequence meets known_tags and at_most_once")
         return Sentences(starts, emissions, allowed, np.zeros(emissions.shape, bool), once)
@@ -172,7 +175,7 @@ class Transducer(nn.Module):
     def _remove_dead_ends(self, allowed: np.ndarray, starts: np.ndarray, message: str) -> None:
         sentence = remove_dead_ends(self._grammar, allowed, starts)
         if sentence >= 0:
-            raise NoLegalSequence(message, sentence)
+            raise ConstraintError(message, sentence)
 
     def _pruning(self, beam: Beam, fold: bool, at_least: int = 1) -> Pruning:
         per_label = beam.width if beam.is_plain else beam.per_label

@@ -85,7 +85,7 @@ def _distinct_rows(inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if len(inputs) < 100:
         return inputs, np.arange(len(inputs))
     whole_rows = inputs.view(np.dtype((np.void, inputs.strides[0]))).ravel().tolist()
-    first_seen: dict[bytes, int] = {}
+    first_seen: dict[Any, int] = {}
     firsts, rows = np.unique(list(map(first_seen.setdefault, whole_rows, range(len(inputs)))), False, True)
     return inputs[firsts], rows
 

@@ -73,6 +73,8 @@ def _pick(table: Tensor, rows: np.ndarray, columns: np.ndarray) -> Tensor:
 def _symbols(labels: LabelSet, history: str) -> np.ndarray:
     if history == "tokens":
         return np.append(np.arange(len(labels)), SILENT)
+    if history == "none":
+        return np.full(len(labels) + 1, SILENT)
     if labels.iob1:
         raise UserError("history 'spans' needs labels that mark where spans open, which IOB1 does not")
     return np.append(np.where(np.isin(labels.roles, ["B", "S"]), labels.type_of, SILENT), len(labels.types))
@@ -82,22 +84,22 @@ class LabelScorer(nn.Module):
     """With `history` "tokens", G reads and predicts every label, as in the paper.
 
     With "spans", it reads and predicts one type per span and then the end of the sequence, and a learned
-    table scores adjacent labels as a chain CRF does.
+    table scores adjacent labels as a chain CRF does. With "none" only that table is left: a chain CRF.
     """
 
     chain: Tensor
 
     def __init__(self, labels: LabelSet, lstm: Lstm, history: str, dropout: float) -> None:
         super().__init__()
-        check_choice("history", history, ("tokens", "spans"))
+        check_choice("history", history, ("tokens", "spans", "none"))
         self.history, self.symbols, self.dropout = history, _symbols(labels, history), dropout
-        count = int(self.symbols.max()) + 1
+        count = max(int(self.symbols.max()) + 1, 1)
         self.lstm = lstm
         self.embeddings = nn.Parameter(torch.randn(count + 1, lstm.input_size))
         self.readout = nn.Parameter(nn.init.xavier_uniform_(torch.empty(lstm.hidden_size, count)))
         self.readout_bias = nn.Parameter(torch.zeros(count))
         chain = torch.zeros(len(labels) + 1, len(labels) + 1)
-        if history == "spans":
+        if history != "tokens":
             self.chain = nn.Parameter(chain)
         else:
             self.register_buffer("chain", chain, persistent=False)

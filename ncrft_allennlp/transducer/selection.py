@@ -104,9 +104,9 @@ def rank_extensions(
         for label in grammar.successors[start:stop]:
             total = parent.score + (scratch.scores[label] - shift)
             gold = parent.gold and token.gold[label]
-            if total < (best_gold if gold else best) - token.margin and size >= pruning.at_least:
-                if pruning.at_least == 1 or total < candidates[0].total:
-                    continue
+            beyond = total < (best_gold if gold else best) - token.margin
+            if beyond and size >= pruning.at_least and (pruning.at_least == 1 or total < candidates[0].total):
+                continue
             if not token.allowed[label] or not total > -np.inf:
                 continue
             if parent.used & token.once[label] and not grammar.continues[parent.label, label]:

@@ -45,7 +45,7 @@ def server(monkeypatch, tmp_path):
             ]
             monkeypatch.setitem(public_data.RESOURCES, name, replace(resource, files=files))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setenv("NCRFT_DATA", str(tmp_path))
+        monkeypatch.chdir(tmp_path)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()

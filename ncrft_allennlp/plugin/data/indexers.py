@@ -28,7 +28,9 @@ class WordBatch(NamedTuple):
         numbers = dict(zip(dict.fromkeys(tokens), range(1, len(tokens) + 1)))
         lengths = list(map(len, sentences))
         positions = np.zeros((len(lengths), max(lengths)), np.int64)
-        positions[np.arange(max(lengths)) < np.array(lengths)[:, None]] = list(map(numbers.get, tokens))
+        positions[np.arange(max(lengths)) < np.array(lengths)[:, None]] = list(
+            map(numbers.__getitem__, tokens)
+        )
         return cls(list(numbers), positions)
 
 

@@ -12,7 +12,9 @@ from overrides import overrides
 MAX_BATCH_TOKENS = 8192
 
 
-def pack(order: Iterable[int], lengths: Sequence[int], batch_size: int, max_tokens: int) -> Iterator[list[int]]:
+def pack(
+    order: Iterable[int], lengths: Sequence[int], batch_size: int, max_tokens: int
+) -> Iterator[list[int]]:
     """Cut sentence indices into batches within both limits, padding counted. A longer sentence goes alone."""
     batch: list[int] = []
     longest = 0
@@ -70,7 +72,7 @@ class SentenceLoader(MultiProcessDataLoader):
         shuffle: bool = False,
         length_noise: float = 1.0,
         num_workers: int = 0,
-        max_instances_in_memory: int = None,  # type: ignore[assignment]
+        max_instances_in_memory: int = None,
         quiet: bool = False,
     ) -> None:
         super().__init__(

@@ -3,6 +3,7 @@
 import os
 import random
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from allennlp.data import DatasetReader, Instance, TokenIndexer
@@ -10,11 +11,13 @@ from allennlp.data.fields import Field, MetadataField
 from overrides import overrides
 
 from ncrft_allennlp.corpus import DEFAULT_COLUMN, ReadOptions, Sentence, read_sentences
+from ncrft_allennlp.corpus.tokenizer import Tokenizer
 from ncrft_allennlp.errors import UserError
 from ncrft_allennlp.plugin.data.fields import TagsField, WordsField
 from ncrft_allennlp.plugin.data.indexers import WordIndexer
 from ncrft_allennlp.plugin.data.labels import LABELS
-
+from ncrft_allennlp.plugin.data.vocabulary import stored_tokenizer
+from ncrft_allennlp.plugin.pretrained.bundle import is_unpacked_archive
 
 
 @DatasetReader.register("tagged_corpus")
@@ -22,12 +25,12 @@ class TaggedCorpusReader(DatasetReader):
     """Reads every format of `ncrft_allennlp.corpus` into `tokens`, `tags` and `metadata`.
 
     A data path is a file or URL, or `{"path": ..., "hold_out": N, "part": "train" or "dev"}` to split one
-    file by a fixed random sample of N sentences. `missing_file_hint` is added to the error for a missing file.
+    file by a fixed random sample of N sentences. `missing_file_hint` ends the error for a missing file.
     """
 
     def __init__(
         self,
-        token_indexers: dict[str, TokenIndexer] = None,  # type: ignore[assignment]
+        token_indexers: dict[str, TokenIndexer] = None,
         encoding: str = "utf-8",
         token_column: Any = DEFAULT_COLUMN,
         tag_column: Any = DEFAULT_COLUMN,
@@ -41,6 +44,10 @@ class TaggedCorpusReader(DatasetReader):
         self._token_indexers = token_indexers or {"tokens": WordIndexer()}
         self.options = ReadOptions(encoding, token_column, tag_column, scheme, format)
         self._label_namespace, self._hint = label_namespace, missing_file_hint
+        # A reader that is built from an archive splits raw text as that model's tagger does.
+        self._tokenizer = Tokenizer()
+        if is_unpacked_archive(self.serialization_dir):
+            self._tokenizer = stored_tokenizer(Path(self.serialization_dir, "vocabulary"))
 
     @overrides
     def _read(self, file_path: Any) -> Iterable[Instance]:
@@ -50,7 +57,7 @@ class TaggedCorpusReader(DatasetReader):
     def _whole(self, path: str | os.PathLike[str]) -> Iterator[Sentence]:
         if self._hint and "://" not in str(path) and not os.path.exists(path):
             raise UserError(f"{path}: no such file. {self._hint}")
-        return (sentence for sentence in read_sentences(path, self.options) if sentence.tokens)
+        return read_sentences(path, self.options, tokenize=self._tokenizer.offsets)
 
     def _part(self, path: str, hold_out: int, part: str) -> Iterator[Sentence]:
         count = sum(1 for _ in self._whole(path))
@@ -63,7 +70,10 @@ class TaggedCorpusReader(DatasetReader):
         metadata: dict[str, Any] = {"words": sentence.tokens}
         if sentence.record is not None:
             metadata["record"] = sentence.record
-        fields: dict[str, Field] = {"tokens": WordsField(sentence.tokens), "metadata": MetadataField(metadata)}
+        fields: dict[str, Field] = {
+            "tokens": WordsField(sentence.tokens),
+            "metadata": MetadataField(metadata),
+        }
         if sentence.tags is not None:
             sentence.rows = None  # The source rows would treble a corpus's memory.
             fields["tags"] = TagsField(sentence, metadata, self._label_namespace)

@@ -2,13 +2,16 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
 
 from allennlp.data import Instance, Vocabulary
+from overrides import overrides
 
 from ncrft_allennlp.corpus.tokenizer import Tokenizer
 from ncrft_allennlp.errors import UserError
-from ncrft_allennlp.plugin.archive import read_vocabulary
-from ncrft_allennlp.plugin.data.fields import TagsField, WordsField
+from ncrft_allennlp.plugin.archive import FORMAT, FORMAT_VERSION, check_format, read_vocabulary
+from ncrft_allennlp.plugin.data.fields import TagsField
 from ncrft_allennlp.plugin.data.indexers import CHARACTERS, WORDS, Counts, is_storable
 from ncrft_allennlp.plugin.data.labels import LABELS, UNSEEN, labels_of_type, marks_spans
 
@@ -22,6 +25,11 @@ def tokenizer_of(vocabulary: Vocabulary) -> Tokenizer:
     return Tokenizer.from_string(vocabulary.get_token_from_index(0, TOKENIZER))
 
 
+def stored_tokenizer(vocabulary_folder: Path) -> Tokenizer:
+    file = vocabulary_folder / f"{TOKENIZER}.txt"
+    return Tokenizer.from_string(file.read_text("utf-8")) if file.exists() else Tokenizer()
+
+
 def _count(instances: Iterable[Instance], base: Vocabulary | None) -> tuple[Counts, Counter[str], bool]:
     """The indexers' counts, those of the words as written, and whether the task marks spans."""
     counts: Counts = defaultdict(Counter)
@@ -31,8 +39,9 @@ def _count(instances: Iterable[Instance], base: Vocabulary | None) -> tuple[Coun
         if isinstance(tags := instance.get("tags"), TagsField):
             spans = tags.sentence.has_spans if spans is None else spans
             tags.sentence.tags, tags.sentence.has_spans = tags.sentence.tags_as(spans), spans
-        if isinstance(tokens := instance["tokens"], WordsField):
-            words.update(tokens.words)
+            # Raw text was split by the default tokenizer, and new text must be split in the same way.
+            if tags.sentence.text is None:
+                words.update(tags.sentence.tokens)
         instance.count_vocab_items(counts)
     return counts, words, bool(spans)
 
@@ -45,7 +54,7 @@ class TaggingVocabulary(Vocabulary):
         instances: Iterable[Instance],
         min_count: int = 2,
         unseen_labels: bool = False,
-        base_archive: str = None,  # type: ignore[assignment]
+        base_archive: str = None,
     ) -> Vocabulary:
         """Words and characters that occur `min_count` times, every prefix of every type, and a tokenizer.
 
@@ -55,7 +64,7 @@ class TaggingVocabulary(Vocabulary):
         """
         base = None if base_archive is None else read_vocabulary(base_archive)
         counts, words, spans = _count(instances, base)
-        vocabulary = base or cls(non_padded_namespaces=["*tags", "*labels", TOKENIZER])
+        vocabulary = base or cls(non_padded_namespaces=["*tags", "*labels", TOKENIZER, FORMAT])
         for namespace, entries in counts.items():
             least = min_count if namespace in (WORDS, CHARACTERS) else 1
             kept = [entry for entry, count in entries.items() if count >= least and is_storable(entry)]
@@ -66,4 +75,10 @@ class TaggingVocabulary(Vocabulary):
             vocabulary.add_tokens_to_namespace(labels_of_type(UNSEEN) if spans else [UNSEEN], LABELS)
         if base is None:
             vocabulary.add_token_to_namespace(Tokenizer.fit(words).to_string(), TOKENIZER)
+            vocabulary.add_token_to_namespace(str(FORMAT_VERSION), FORMAT)
         return vocabulary
+
+    @classmethod
+    @overrides(check_signature=False)
+    def from_files(cls, directory: Any, *markers: str | None, **named_markers: str | None) -> Vocabulary:
+        return check_format(super().from_files(directory, *markers, **named_markers))

@@ -19,7 +19,9 @@ class GoldTable:
 
     def __init__(self, labels: LabelSet, miss_costs: Mapping[str, float]) -> None:
         if unknown := sorted(set(miss_costs) - set(labels.types)):
-            raise UserError(f"miss_costs names the unknown type {unknown[0]!r}; use {', '.join(labels.types)}")
+            raise UserError(
+                f"miss_costs names the unknown type {unknown[0]!r}; use {', '.join(labels.types)}"
+            )
         # Row 0 is for a tag that is unknown, or whose type is new: any label may be right.
         tags = [None, *dict.fromkeys(labels.tag_names[: None if labels.has_spans else -2])]
         self._rows = {tag: row for row, tag in enumerate(tags)}

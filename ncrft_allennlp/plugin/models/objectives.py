@@ -21,7 +21,7 @@ class GlobalObjective(Registrable):
     """How the NCRF transducer estimates Z in training."""
 
     default_implementation = "early_update"
-    beam: Beam | None = None
+    beam: Any = None
     samples: int | None = None
 
 

@@ -33,7 +33,9 @@ class Transcription(NamedTuple):
         places, lengths = token_places(mask)
         embedded = self.embedder(tokens)
         if isinstance(self.encoder, FlatEncoder):
-            states = self.encoder.lstm(_drop(embedded.flatten(0, 1).index_select(0, places), dropout), lengths)
+            states = self.encoder.lstm(
+                _drop(embedded.flatten(0, 1).index_select(0, places), dropout), lengths
+            )
         else:
             states = self.encoder(_drop(embedded, dropout), mask).flatten(0, 1).index_select(0, places)
         states = _drop(states, dropout)

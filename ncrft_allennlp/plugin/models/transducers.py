@@ -42,16 +42,16 @@ class NcrfTransducer(Model):
         feedforward: FeedForward = None,
         history: str = "tokens",
         potentials: str = "raw",
-        search: Search = None,  # type: ignore[assignment]
-        objective: GlobalObjective = None,  # type: ignore[assignment]
+        search: Search = None,
+        objective: GlobalObjective = None,
         scheduled_sampling: float = 0.0,
         dropout: float = 0.0,
-        miss_costs: dict[str, float] = None,  # type: ignore[assignment]
+        miss_costs: dict[str, float] = None,
         label_namespace: str = LABELS,
         verbose_metrics: bool = True,
         initializer: InitializerApplicator = None,
         regularizer: RegularizerApplicator = None,
-        serialization_dir: str = None,  # type: ignore[assignment]
+        serialization_dir: str = None,
     ) -> None:
         super().__init__(vocab, regularizer, serialization_dir)
         prediction_network = prediction_network or PredictionLstm()
@@ -118,12 +118,16 @@ class NcrfTransducer(Model):
                 output["words"] = [entry["words"] for entry in metadata]
         return output
 
-    def gold_tags(self, tags: torch.Tensor, lengths: np.ndarray, metadata: Metadata | None) -> list[list[Any]]:
+    def gold_tags(
+        self, tags: torch.Tensor, lengths: np.ndarray, metadata: Metadata | None
+    ) -> list[list[Any]]:
         """IOB2 or plain tags, from `tagged_corpus` or from the label indices of any other reader."""
         if metadata is not None and "tags" in metadata[0]:
             return [entry["tags"] for entry in metadata]
         labels = self.transducer.labels
-        rows = [[labels.names[index] for index in row[:length]] for row, length in zip(tags.tolist(), lengths)]
+        rows = [
+            [labels.names[index] for index in row[:length]] for row, length in zip(tags.tolist(), lengths)
+        ]
         return [tags_of(spans_of(row), len(row)) for row in rows] if labels.has_spans else rows
 
     @overrides

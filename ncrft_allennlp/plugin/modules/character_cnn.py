@@ -38,7 +38,9 @@ class CharacterCnn(TokenEmbedder):
 
     @overrides(check_signature=False)
     def forward(self, positions: torch.Tensor, windows: torch.Tensor, starts: torch.Tensor) -> torch.Tensor:
-        check_dimensions_match(windows.shape[1], self.window, "word_characters window", "character_cnn window")
+        check_dimensions_match(
+            windows.shape[1], self.window, "word_characters window", "character_cnn window"
+        )
         responses = self.filters(_rows(self.weight, windows).flatten(1))  # (characters, filters)
         every = torch.arange(len(responses), device=responses.device)
         words = functional.embedding_bag(every, responses.float(), starts[0], mode="max").tanh()

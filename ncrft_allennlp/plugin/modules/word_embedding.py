@@ -6,6 +6,7 @@ from allennlp.data import Vocabulary
 from allennlp.modules.token_embedders import TokenEmbedder
 from overrides import overrides
 
+from ncrft_allennlp.corpus.public_data import downloaded
 from ncrft_allennlp.corpus.vectors import read_vectors
 from ncrft_allennlp.errors import UserError
 from ncrft_allennlp.plugin.data.indexers import PADDING, UNKNOWN, WORDS, find_word, is_storable, normalise
@@ -24,7 +25,7 @@ class WordEmbedding(TokenEmbedder):
         self,
         vocab: Vocabulary,
         embedding_dim: int,
-        pretrained_file: str = None,  # type: ignore[assignment]
+        pretrained_file: str = None,
         max_vectors: int = 400_000,
         word_dropout: float = 0.0,
         trainable: bool = True,
@@ -33,9 +34,11 @@ class WordEmbedding(TokenEmbedder):
     ) -> None:
         super().__init__()
         self.word_dropout, self.sparse, self._vocab_namespace = word_dropout, sparse, vocab_namespace
-        rows, vectors = {}, np.empty((0, embedding_dim), np.float32)
+        rows: dict[str, int] = {}
         if pretrained_file:
-            rows, vectors = _read(pretrained_file, vocab.get_token_to_index_vocabulary(vocab_namespace), max_vectors)
+            rows, vectors = _read(
+                pretrained_file, vocab.get_token_to_index_vocabulary(vocab_namespace), max_vectors
+            )
             if vectors.shape[1] != embedding_dim:
                 raise UserError(
                     f"{pretrained_file}: its vectors have {vectors.shape[1]} numbers, but the config's word "
@@ -46,7 +49,9 @@ class WordEmbedding(TokenEmbedder):
         weight = torch.empty(vocab.get_vocab_size(vocab_namespace), embedding_dim).uniform_(-bound, bound)
         if rows:
             words = vocab.get_token_to_index_vocabulary(vocab_namespace)
-            pairs = [(index, row) for word, index in words.items() if (row := find_word(word, rows)) is not None]
+            pairs = [
+                (index, row) for word, index in words.items() if (row := find_word(word, rows)) is not None
+            ]
             indices, found = np.array(pairs).T
             weight[indices] = torch.from_numpy(vectors[found])
         weight[PADDING] = 0
@@ -67,7 +72,9 @@ class WordEmbedding(TokenEmbedder):
 def _read(path: str, known: dict[str, int], max_vectors: int) -> tuple[dict[str, int], np.ndarray]:
     """Each normalised word's row, and the vectors. Of words that differ only in digits, the first counts."""
     wanted = {*known, *map(str.lower, known)}
-    words, vectors = read_vectors(path, lambda rank, word: rank < max_vectors or normalise(word) in wanted)
+    words, vectors = read_vectors(
+        downloaded(path), lambda rank, word: rank < max_vectors or normalise(word) in wanted
+    )
     rows: dict[str, int] = {}
     for row, word in enumerate(words):
         if is_storable(word):

@@ -14,6 +14,7 @@ from allennlp.modules.token_embedders import TokenEmbedder
 from more_itertools import chunked
 from overrides import overrides
 
+from ncrft_allennlp.corpus.public_data import downloaded
 from ncrft_allennlp.errors import UserError
 from ncrft_allennlp.plugin.pretrained.bundle import bundle
 from ncrft_allennlp.plugin.pretrained.frozen_embedder import FrozenEmbedder, FrozenLayers, Sentence
@@ -44,8 +45,8 @@ class FrozenElmo(FrozenEmbedder):
         serialization_dir: str | None = None,
     ) -> None:
         def save(folder: Path) -> None:
-            shutil.copyfile(cached_path(options_file), folder / "options.json")
-            shutil.copyfile(cached_path(weight_file), folder / "weights.hdf5")
+            shutil.copyfile(cached_path(downloaded(options_file)), folder / "options.json")
+            shutil.copyfile(cached_path(downloaded(weight_file)), folder / "weights.hdf5")
 
         try:
             if folder := bundle(

@@ -19,8 +19,10 @@ _LEAST_MISTAKES = 5
 _MOST_TOKENS = 200_000
 
 
-def _outcomes(decoded: Decoded, gold: Sequence[Sequence[str | None]], spans: bool) -> Iterator[tuple[float, bool]]:
-    """Each predicted span's confidence, or each plain tag's, and whether it is right. Unknowns are skipped."""
+def _outcomes(
+    decoded: Decoded, gold: Sequence[Sequence[str | None]], spans: bool
+) -> Iterator[tuple[float, bool]]:
+    """Each predicted span's confidence, or each plain tag's, and whether it is right, if known."""
     if spans:
         for found, tags in zip(decoded.spans, gold):
             wanted = set(spans_of(tags))
@@ -38,7 +40,9 @@ def calibrate(model: NcrfTransducer, dev: DataLoader) -> float:
     with torch.no_grad():
         for batch in dev:
             emissions, lengths = model.emissions(batch["tokens"])
-            batches.append((emissions.cpu(), lengths, model.gold_tags(batch["tags"], lengths, batch.get("metadata"))))
+            batches.append(
+                (emissions.cpu(), lengths, model.gold_tags(batch["tags"], lengths, batch.get("metadata")))
+            )
             if (tokens := tokens + len(emissions)) > _MOST_TOKENS:
                 break
 

@@ -1,6 +1,5 @@
 """Optimisers that leave alone the embedding rows that a batch did not use."""
 
-import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -11,7 +10,9 @@ from torch.optim.adam import adam
 
 NamedParameters = list[tuple[str, torch.nn.Parameter]]
 Groups = list[tuple[list[str], dict[str, Any]]]
-_FUSED: dict[str, Any] = {"fused": True} if "has_complex" in inspect.signature(adam).parameters else {}
+_PLAIN_ADAM: dict[str, Any] = {"amsgrad": False, "maximize": False, "weight_decay": 0.0}
+if torch.__version__ >= "2.4":  # The first with a fused step on the CPU.
+    _PLAIN_ADAM["fused"] = True
 
 
 @Optimizer.register("row_adam")
@@ -21,7 +22,7 @@ class RowAdam(Optimizer):
     def __init__(
         self,
         model_parameters: NamedParameters,
-        parameter_groups: Groups = None,  # type: ignore[assignment]
+        parameter_groups: Groups = None,
         lr: float = 1e-3,
         betas: tuple[float, float] = (0.9, 0.999),
         eps: float = 1e-8,
@@ -36,7 +37,7 @@ class RowAdam(Optimizer):
         if not state:
             state.update(mean=torch.zeros_like(parameter), square=torch.zeros_like(parameter))
             state["step"] = torch.zeros(())
-        if _FUSED:
+        if "fused" in _PLAIN_ADAM:
             state["step"] = state["step"].to(parameter.device)
         return [parameter, state["mean"], state["square"], state["step"]]
 
@@ -62,9 +63,8 @@ class RowAdam(Optimizer):
             updates.append((*tensors, gradient.contiguous(), step))
         if updates:
             values, means, squares, gradients, steps = map(list, zip(*updates))
-            (beta1, beta2), fixed = group["betas"], {"amsgrad": False, "maximize": False, "weight_decay": 0.0}
-            settings = {"beta1": beta1, "beta2": beta2, "lr": group["lr"], "eps": group["eps"]}
-            adam(values, gradients, means, squares, [], steps, **settings, **fixed, **_FUSED)
+            settings = dict(zip(("beta1", "beta2"), group["betas"]), lr=group["lr"], eps=group["eps"])
+            adam(values, gradients, means, squares, [], steps, **settings, **_PLAIN_ADAM)
         for tensor, rows, part in write_backs:
             tensor.index_copy_(0, rows, part)
 
@@ -77,7 +77,7 @@ class RowSgd(Optimizer, torch.optim.SGD):
         self,
         model_parameters: NamedParameters,
         lr: float,
-        parameter_groups: Groups = None,  # type: ignore[assignment]
+        parameter_groups: Groups = None,
         momentum: float = 0.9,
         nesterov: bool = True,
     ) -> None:
@@ -89,6 +89,8 @@ class RowSgd(Optimizer, torch.optim.SGD):
         for group in self.param_groups:
             for parameter in group["params"]:
                 if parameter.grad is not None and parameter.grad.is_sparse:
-                    parameter.data.add_(parameter.grad.coalesce(), alpha=-group["lr"] / (1 - group["momentum"]))
+                    parameter.data.add_(
+                        parameter.grad.coalesce(), alpha=-group["lr"] / (1 - group["momentum"])
+                    )
                     parameter.grad = None
         super().step()

@@ -26,12 +26,17 @@ class Trapezoid(LearningRateScheduler):
         self,
         optimizer: torch.optim.Optimizer,
         num_epochs: int,
-        num_steps_per_epoch: int = None,  # type: ignore[assignment]
+        num_steps_per_epoch: int = None,
         warmup: float = 0.0,
         hold: float = 0.5,
     ) -> None:
         super().__init__(optimizer)
-        self.num_epochs, self.steps_per_epoch, self.warmup, self.hold = num_epochs, num_steps_per_epoch, warmup, hold
+        self.num_epochs, self.steps_per_epoch, self.warmup, self.hold = (
+            num_epochs,
+            num_steps_per_epoch,
+            warmup,
+            hold,
+        )
         self.steps_in_epoch = 0
 
     @overrides

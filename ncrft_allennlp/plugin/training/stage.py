@@ -126,7 +126,8 @@ class Stage(GradientDescentTrainer):
             older.unlink()
 
     def _report(self, metrics: dict[str, Any]) -> None:
-        line = f"{self.name} epoch {self._epochs_completed}/{self._num_epochs}: loss {metrics['training_loss']:.3f}"
+        line = f"{self.name} epoch {self._epochs_completed}/{self._num_epochs}"
+        line += f": loss {metrics['training_loss']:.3f}"
         for key, name in (("f1-measure-overall", "F1"), ("accuracy", "accuracy")):
             if f"validation_{key}" in metrics:
                 line += f", dev {name} {100 * metrics[f'validation_{key}']:.2f}"

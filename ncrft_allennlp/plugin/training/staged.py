@@ -49,12 +49,12 @@ class StagedTrainer(Trainer):
         data_loader: DataLoader,
         stages: list[dict[str, Any]],
         validation_data_loader: DataLoader = None,
-        validation_metric: str = None,  # type: ignore[assignment]
-        num_epochs: int = None,  # type: ignore[assignment]
-        base_archive: str = None,  # type: ignore[assignment]
+        validation_metric: str = None,
+        num_epochs: int = None,
+        base_archive: str = None,
         num_gradient_accumulation_steps: int = 1,
         use_amp: bool = False,
-        cuda_device: int = None,  # type: ignore[assignment]
+        cuda_device: int = None,
         distributed: bool = False,
         local_rank: int = 0,
         world_size: int = 1,
@@ -64,7 +64,8 @@ class StagedTrainer(Trainer):
         self._loaders = {"data_loader": data_loader, "validation_data_loader": validation_data_loader}
         self._seed = torch.initial_seed()
         shared = {
-            "validation_metric": validation_metric or ("+f1-measure-overall" if marks_spans(model.vocab) else "+accuracy"),
+            "validation_metric": validation_metric
+            or ("+f1-measure-overall" if marks_spans(model.vocab) else "+accuracy"),
             "num_gradient_accumulation_steps": num_gradient_accumulation_steps,
             "use_amp": use_amp,
             "cuda_device": -1 if self.cuda_device.type == "cpu" else self.cuda_device.index,
@@ -85,12 +86,16 @@ class StagedTrainer(Trainer):
             raise ConfigurationError("The staged trainer needs a stage with at least one epoch.")
         allowed = (None, "local", "global") if isinstance(self.model, NcrfTransducer) else (None,)
         if any(stage.get("normalization") not in allowed for stage in self._stages):
-            raise ConfigurationError('A stage\'s normalization is "local" or "global", and for transducers only.')
+            raise ConfigurationError(
+                'A stage\'s normalization is "local" or "global", and for transducers only.'
+            )
         if not isinstance(self.model, NcrfTransducer):
             for loader in filter(None, self._loaders.values()):
                 for instance in loader.iter_instances():
                     if isinstance(tags := instance.get("tags"), TagsField) and None in tags.metadata["tags"]:
-                        raise UserError(f"{tags.sentence.where()}: only a transducer can train on unknown tags.")
+                        raise UserError(
+                            f"{tags.sentence.where()}: only a transducer can train on unknown tags."
+                        )
 
     @overrides
     def train(self) -> dict[str, Any]:
@@ -116,7 +121,10 @@ class StagedTrainer(Trainer):
             if normalization is not None:
                 self.model.transducer.is_local.fill_(normalization == "local")
             stage = Trainer.from_params(
-                Params({**options, "type": "stage"}), model=self.model, serialization_dir=str(folder), **self._loaders
+                Params({**options, "type": "stage"}),
+                model=self.model,
+                serialization_dir=str(folder),
+                **self._loaders,
             )
             stage.name, stage.seed = normalization or "training", self._seed * len(self._stages) + index
             stage.train()
@@ -147,7 +155,11 @@ def _summary(results: list[dict[str, Any]], best: int) -> dict[str, Any]:
         "training_duration": str(timedelta(seconds=seconds)),
         "best_stage": results[best]["name"],
         "best_epoch": best_epoch,
-        **{f"best_{name}": value for name, value in history[best_epoch].items() if name.startswith("validation_")},
+        **{
+            f"best_{name}": value
+            for name, value in history[best_epoch].items()
+            if name.startswith("validation_")
+        },
         "stages": [
             {
                 "name": result["name"],

@@ -1,6 +1,6 @@
 """Starting a model from a trained one whose vocabulary was smaller."""
 
-from collections.abc import Sequence
+from typing import Any
 
 import torch
 from allennlp.data import Vocabulary
@@ -13,10 +13,11 @@ from ncrft_allennlp.plugin.data.labels import entries, label_set
 _EDGE = "@@START OR END@@"
 
 
-def _axis_names(model: Model, vocabulary: Vocabulary, parameter: str) -> list[Sequence[str] | None]:
+def _axis_names(model: Model, vocabulary: Vocabulary, parameter: str) -> Any:
     """What the indices along a parameter's first axes stand for; None where they are just features."""
     owner, _, name = parameter.rpartition(".")
-    module, labels = model.get_submodule(owner), entries(vocabulary)
+    module: Any = model.get_submodule(owner)
+    labels = entries(vocabulary)
     if namespace := getattr(module, "_vocab_namespace", None):
         return [entries(vocabulary, namespace)] if name == "weight" else []
     if owner in ("projection", "tag_projection_layer._module"):
@@ -24,7 +25,9 @@ def _axis_names(model: Model, vocabulary: Vocabulary, parameter: str) -> list[Se
     if owner == "crf":
         return [labels, labels] if name == "transitions" else [labels]
     if owner == "transducer.scorer":
-        symbols = [*label_set(vocabulary).types, _EDGE] if module.history == "spans" else labels
+        symbols = {"tokens": labels, "spans": [*label_set(vocabulary).types, _EDGE], "none": [_EDGE]}[
+            module.history
+        ]
         return {
             "embeddings": [[*symbols, "<bos>"]],
             "readout": [None, symbols],

@@ -1,0 +1,5 @@
+// English NER with a fine-tuned BERT.
+(import 'ner.jsonnet') + (import 'transformer.libsonnet') + {
+  model_type: 'ncrf_transducer',
+  transformer: { model_name: 'google-bert/bert-base-cased', size: 768 },
+}
