@@ -141,7 +141,10 @@
   validation_data_loader: { type: 'sentences', batch_size: 256, max_tokens: 2048 },
   model: {
     type: config.model_type,
-    text_field_embedder: { token_embedders: std.mapWithKey(function(_, embedding) embedding.embedder, used) },
+    text_field_embedder: {
+      type: 'joined',
+      token_embedders: std.mapWithKey(function(_, embedding) embedding.embedder, used),
+    },
     encoder: config.encoder,
     dropout: config.dropout,
   } + if chain then {

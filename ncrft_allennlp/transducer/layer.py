@@ -13,7 +13,8 @@ from ncrft_allennlp.transducer.constraints import constraint_masks
 from ncrft_allennlp.transducer.decoding import decode
 from ncrft_allennlp.transducer.hypotheses import SILENT, Grammar
 from ncrft_allennlp.transducer.labels import LabelSet
-from ncrft_allennlp.transducer.lstm import Lstm, as_array
+from ncrft_allennlp.transducer.linear import as_array
+from ncrft_allennlp.transducer.lstm import Lstm
 from ncrft_allennlp.transducer.options import MAX_N_BEST, MAX_WIDTH, Beam, check_count
 from ncrft_allennlp.transducer.results import Decoded
 from ncrft_allennlp.transducer.scorer import LabelScorer, Snapshot, check_choice

@@ -8,19 +8,16 @@ from overrides import overrides
 from torch import Tensor, nn
 
 from ncrft_allennlp.transducer import recurrence
+from ncrft_allennlp.transducer.linear import as_array
+from ncrft_allennlp.transducer.matmul import affine
 from ncrft_allennlp.transducer.recurrence import Forest, Weights
-
-
-def as_array(tensor: Tensor) -> np.ndarray:
-    """A CPU tensor's memory, as the compiled code takes it."""
-    return np.ascontiguousarray(tensor.detach().numpy(), np.float32)
 
 
 class _Recurrence(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, inputs: Tensor, forest: Forest, *parameters: Tensor) -> Tensor:
         weights = Weights(*map(as_array, parameters))
-        gates = recurrence.project(as_array(inputs), weights)
+        gates = affine(as_array(inputs), weights.input, weights.bias)
         hidden, cells = recurrence.forward(gates, np.arange(len(gates)), forest, weights.recurrent, True)
         context.save_for_backward(inputs, *parameters)
         context.states = forest, gates, hidden, cells
@@ -101,7 +98,7 @@ def _run_layer(directions: list[Any], inputs: Tensor, lengths: np.ndarray) -> Te
     halves = []
     for lstm, forest in runs:
         weights = Weights(*map(as_array, lstm.weights()))
-        gates = recurrence.project(distinct, weights)
+        gates = affine(distinct, weights.input, weights.bias)
         halves.append(recurrence.forward(gates, rows, forest, weights.recurrent, False)[0][:-1])
     return torch.from_numpy(np.concatenate(halves, 1))
 

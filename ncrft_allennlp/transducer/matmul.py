@@ -13,12 +13,20 @@ from numba.core import cgutils, config, types
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic
 
-from ncrft_allennlp.transducer.compiled import allocating, inner
-from ncrft_allennlp.transducer.simd import LANES, emit_broadcast, emit_load, emit_multiply_add, emit_store
+from ncrft_allennlp.transducer.compiled import allocating, inner, kernel
+from ncrft_allennlp.transducer.simd import (
+    LANES,
+    copy,
+    emit_broadcast,
+    emit_load,
+    emit_multiply_add,
+    emit_store,
+)
 
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 # Six rows of this many sums fill the vector registers.
 _WIDE = 4 * LANES if "+avx512f" in _FEATURES else LANES
+_LONG = 4 * _WIDE
 # A block of the right-hand matrix stays in the first-level cache while these rows pass over it.
 _BLOCK_DEPTH, _BLOCK_ROWS = 128, 192
 
@@ -85,13 +93,18 @@ def add_product(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
     """`out += left @ right` in float32. Within a row of `out` or `right`, floats must be adjacent."""
     out, left, right = _any_layout(out), _any_layout(left), _any_layout(right)
     depth, columns = right.shape
-    wide_columns = columns - columns % _WIDE
+    wide_columns, first_column = columns - columns % _WIDE, 0
+    if len(out) == 1:
+        # One row's time goes into reading the matrix, which is quickest in long runs.
+        while first_column + _LONG <= columns:
+            _tile(1, _LONG, out, left, right, 0, first_column)
+            first_column += _LONG
     for start in range(0, depth, _BLOCK_DEPTH):
         weights = right[start : start + _BLOCK_DEPTH]
         for row in range(0, len(out), _BLOCK_ROWS):
             sums = out[row : row + _BLOCK_ROWS]
             factors = left[row : row + _BLOCK_ROWS, start : start + _BLOCK_DEPTH]
-            for column in range(0, wide_columns, _WIDE):
+            for column in range(first_column, wide_columns, _WIDE):
                 _wide_strip(sums, factors, weights, column)
             for column in range(wide_columns, columns, LANES):
                 _narrow_strip(sums, factors, weights, column)
@@ -110,6 +123,18 @@ def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     out = matrix(len(left), right.shape[1])
     out[:] = 0
     add_product(out, left, right)
+    return out
+
+
+@kernel
+def affine(inputs: np.ndarray, weight: np.ndarray, bias: np.ndarray) -> np.ndarray:
+    """`inputs @ weight + bias`."""
+    out = matrix(len(inputs), len(bias))
+    for start in range(0, len(inputs), 48):
+        block = out[start : start + 48]
+        for row in range(len(block)):
+            copy(block[row], bias)
+        add_product(block, inputs[start : start + 48], weight)
     return out
 
 

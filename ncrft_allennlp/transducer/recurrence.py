@@ -109,18 +109,6 @@ def _blocks(forest: Forest) -> np.ndarray:
 
 
 @kernel
-def project(inputs: np.ndarray, weights: Weights) -> np.ndarray:
-    """The inputs' share of the gates, (rows, 4 * hidden size)."""
-    gates = matrix(len(inputs), len(weights.bias))
-    for start in range(0, len(inputs), _BLOCK):
-        block = gates[start : start + _BLOCK]
-        for row in range(len(block)):
-            copy(block[row], weights.bias)
-        add_product(block, inputs[start : start + _BLOCK], weights.input)
-    return gates
-
-
-@kernel
 def forward(
     input_gates: np.ndarray, rows: np.ndarray, forest: Forest, recurrent: np.ndarray, keep_gates: bool
 ) -> tuple[np.ndarray, np.ndarray]:

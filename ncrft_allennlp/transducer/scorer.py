@@ -10,7 +10,8 @@ from ncrft_allennlp.errors import UserError
 from ncrft_allennlp.transducer.evidence import DEPTH, LABEL, PARENT, PREVIOUS, STATE, SYMBOL, TOKEN, Evidence
 from ncrft_allennlp.transducer.hypotheses import SILENT, Potentials
 from ncrft_allennlp.transducer.labels import LabelSet
-from ncrft_allennlp.transducer.lstm import Lstm, as_array, run_lstm
+from ncrft_allennlp.transducer.linear import as_array
+from ncrft_allennlp.transducer.lstm import Lstm, run_lstm
 from ncrft_allennlp.transducer.recurrence import Forest, Weights
 
 

@@ -19,6 +19,7 @@ from ncrft_allennlp.plugin.models.objectives import GlobalObjective, Search
 from ncrft_allennlp.plugin.models.transcription import Transcription, stateful_modules
 from ncrft_allennlp.plugin.modules.encoders import PredictionLstm
 from ncrft_allennlp.transducer import Transducer
+from ncrft_allennlp.transducer.linear import Linear
 
 Metadata = list[dict[str, Any]]
 
@@ -64,7 +65,7 @@ class NcrfTransducer(Model):
             check_dimensions_match(*sizes, "encoder output dim", "feedforward input dim")
         labels, objective = label_set(vocab, label_namespace), objective or GlobalObjective()
         self.text_field_embedder, self.encoder, self.feedforward = text_field_embedder, encoder, feedforward
-        self.projection = torch.nn.Linear((feedforward or encoder).get_output_dim(), len(labels))
+        self.projection = Linear((feedforward or encoder).get_output_dim(), len(labels))
         self.transducer = Transducer(
             labels,
             prediction_network.lstm,

@@ -8,6 +8,7 @@ from overrides import overrides
 from torch.nn import functional
 
 from ncrft_allennlp.plugin.data.indexers import CHARACTERS, PADDING
+from ncrft_allennlp.transducer.linear import Linear
 
 
 @TokenEmbedder.register("character_cnn")
@@ -30,11 +31,11 @@ class CharacterCnn(TokenEmbedder):
         self.window, self._vocab_namespace = window, vocab_namespace
         self.weight = torch.nn.Parameter(torch.randn(vocab.get_vocab_size(vocab_namespace), embedding_dim))
         self.weight.data[PADDING] = 0
-        self.filters = torch.nn.Linear(window * embedding_dim, num_filters)
+        self.filters = Linear(window * embedding_dim, num_filters)
 
     @overrides
     def get_output_dim(self) -> int:
-        return self.filters.out_features
+        return len(self.filters.bias)
 
     @overrides(check_signature=False)
     def forward(self, positions: torch.Tensor, windows: torch.Tensor, starts: torch.Tensor) -> torch.Tensor:

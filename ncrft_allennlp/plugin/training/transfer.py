@@ -20,7 +20,9 @@ def _axis_names(model: Model, vocabulary: Vocabulary, parameter: str) -> Any:
     labels = entries(vocabulary)
     if namespace := getattr(module, "_vocab_namespace", None):
         return [entries(vocabulary, namespace)] if name == "weight" else []
-    if owner in ("projection", "tag_projection_layer._module"):
+    if owner == "projection":
+        return [None, labels] if name == "weight" else [labels]
+    if owner == "tag_projection_layer._module":
         return [labels]
     if owner == "crf":
         return [labels, labels] if name == "transitions" else [labels]
