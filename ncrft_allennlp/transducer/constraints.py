@@ -42,7 +42,7 @@ def _reserve(allowed: np.ndarray, labels: LabelSet, kind: int) -> None:
     if not len(known):
         return
     first, last = known[0], known[-1]
-    opens, closes = np.isin(labels.roles, ["B", "S"]), np.isin(labels.roles, ["E", "S"])
+    opens, closes = labels.opens, labels.closes
     earliest = first
     if not allowed[first, opens].any():
         # An I- tag's span opens among the free tokens just before it.

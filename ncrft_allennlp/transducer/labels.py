@@ -35,7 +35,8 @@ class LabelSet:
         self.type_index = {kind: index for index, kind in enumerate(self.types)}
         self.type_of = np.array([OUTSIDE if role == "O" else self.type_index[kind] for role, kind in parts])
         self.roles = np.array([role for role, _ in parts])
-        self.marks_ends = bool(np.isin(self.roles, ["E", "S"]).any())
+        self.opens, self.closes = np.isin(self.roles, ["B", "S"]), np.isin(self.roles, ["E", "S"])
+        self.marks_ends = bool(self.closes.any())
 
         roles, types = np.append(self.roles, "O"), np.append(self.type_of, OUTSIDE)
         leaves_open, is_inside = np.isin(roles, ["B", "I"]), np.isin(roles, ["I", "E"])

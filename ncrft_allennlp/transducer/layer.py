@@ -1,6 +1,6 @@
 """The transducer as a layer over emission scores."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import torch
@@ -33,12 +33,25 @@ class ConstraintError(UserError):
         self.sentence = sentence
 
 
+def _log_weights(labels: LabelSet, weights: Mapping[str, float]) -> Tensor:
+    """(K,): each type's log weight, at the labels that open its spans."""
+    offsets = np.zeros(len(labels), np.float32)
+    for kind, weight in weights.items():
+        if kind not in labels.type_index or not 0 < weight < np.inf:
+            raise UserError(
+                f"type_weights takes positive numbers for {', '.join(labels.types)}; got {kind}: {weight}"
+            )
+        offsets[(labels.type_of == labels.type_index[kind]) & labels.opens] = np.log(weight)
+    return torch.from_numpy(offsets)
+
+
 class Transducer(nn.Module):
     """Scores label sequences by emissions from any network and by G, an LSTM over the labels so far.
 
     `labels` is the tag of each emission column, or the number of columns if any order of labels is legal.
     Set `local` for the RNN transducer; otherwise it is the NCRF transducer, whose `potentials` are "raw"
     or "log_softmax". `samples` trains that by Monte Carlo in place of early updates.
+    `type_weights` multiplies the odds of each span of a type in decoding, to trade precision for recall.
     """
 
     is_local: Tensor
@@ -57,6 +70,7 @@ class Transducer(nn.Module):
         training_beam: Beam | None = None,
         samples: int | None = None,
         scheduled_sampling: float = 0.0,
+        type_weights: Mapping[str, float] | None = None,
     ) -> None:
         super().__init__()
         check_choice("potentials", potentials, ("raw", "log_softmax"))
@@ -73,6 +87,7 @@ class Transducer(nn.Module):
         self.register_buffer("is_local", torch.tensor(local))
         self.register_buffer("temperature", torch.tensor(1.0))
         self._grammar = Grammar(*(getattr(labels, table) for table in Grammar._fields))
+        self._log_weights = _log_weights(labels, type_weights) if type_weights else None
         self._merges = bool((self.scorer.symbols[:-1] == SILENT).any())
 
     @overrides(check_signature=False)
@@ -103,17 +118,7 @@ class Transducer(nn.Module):
         pruning = self._pruning(self.training_beam, fold=not self.training_beam.is_plain)
         problem = losses.Problem(scorer, self._grammar, pruning, sentences, scores)
         with torch.autocast("cpu", enabled=False):
-            if not scorer.normalise_step:
-                loss = (
-                    losses.monte_carlo_loss(problem, self.samples)
-                    if self.samples
-                    else losses.early_update_loss(problem)
-                )
-            elif self.training and self.scheduled_sampling:
-                loss = losses.scheduled_sampling_loss(problem, self.scheduled_sampling)
-            else:
-                loss = losses.local_loss(problem)
-        loss = loss.mean()
+            loss = self._objective(problem).mean()
         if not loss.isfinite():
             raise UserError(_NOT_FINITE)
         return loss.to(emissions.device, torch.float32)
@@ -129,12 +134,24 @@ class Transducer(nn.Module):
         """Decode sentences that lie end to end. `constraints` is by sentence index."""
         check_count("n_best", n_best, MAX_N_BEST)
         scorer, scores = self._on_host(emissions.detach(), False)
+        if self._log_weights is not None:
+            scores = scores + self._log_weights
         beam, sentences = beam or self.beam, self._sentences(scores, lengths, constraints)
         pruning = self._pruning(beam.holding(n_best) if n_best > 1 else beam, True, n_best)
         arrays = decode(scorer.arrays(), self._grammar, pruning, sentences, n_best, float(self.temperature))
         if not np.isfinite(arrays.log_normalisers).all():
             raise UserError(_NOT_FINITE)
         return Decoded(self.labels, sentences.starts, arrays)
+
+    def _objective(self, problem: losses.Problem) -> Tensor:
+        """Outside training, no loss is sampled."""
+        if problem.scorer.normalise_step:
+            if self.training and self.scheduled_sampling:
+                return losses.scheduled_sampling_loss(problem, self.scheduled_sampling)
+            return losses.local_loss(problem)
+        if self.training and self.samples:
+            return losses.monte_carlo_loss(problem, self.samples)
+        return losses.early_update_loss(problem)
 
     def _flatten(self, emissions: Tensor, mask: Tensor | None) -> tuple[Tensor, np.ndarray, Tensor]:
         if emissions.dim() != 3:

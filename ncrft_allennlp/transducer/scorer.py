@@ -78,7 +78,7 @@ def _symbols(labels: LabelSet, history: str) -> np.ndarray:
         return np.full(len(labels) + 1, SILENT)
     if labels.iob1:
         raise UserError("history 'spans' needs labels that mark where spans open, which IOB1 does not")
-    return np.append(np.where(np.isin(labels.roles, ["B", "S"]), labels.type_of, SILENT), len(labels.types))
+    return np.append(np.where(labels.opens, labels.type_of, SILENT), len(labels.types))
 
 
 class LabelScorer(nn.Module):

@@ -227,3 +227,11 @@ def test_bad_input_is_named(shape, tags, message):
 def test_beam_limits(options):
     with pytest.raises(UserError):
         Beam(**options)
+
+
+def test_a_types_weight_multiplies_the_odds_of_each_of_its_spans():
+    case = Enumerated(BIOES, "spans", type_weights={"X": 3.0})
+    counts = torch.tensor([twin.iob2(BIOES, path).count("B-X") for path in case.paths])
+    expected = dict(zip(case.paths, (case.scores + counts * math.log(3)).softmax(0).tolist()))
+    [found] = case.layer.decode(case.emissions[None], n_best=200).n_best
+    assert {tuple(path): probability for path, probability in found} == pytest.approx(expected, abs=1e-5)

@@ -47,7 +47,7 @@ class NcrfTransducer(Model):
         objective: GlobalObjective = None,
         scheduled_sampling: float = 0.0,
         dropout: float = 0.0,
-        miss_costs: dict[str, float] = None,
+        type_weights: dict[str, float] = None,
         label_namespace: str = LABELS,
         verbose_metrics: bool = True,
         initializer: InitializerApplicator = None,
@@ -77,9 +77,10 @@ class NcrfTransducer(Model):
             training_beam=objective.beam,
             samples=objective.samples,
             scheduled_sampling=scheduled_sampling,
+            type_weights=type_weights,
         )
         self.dropout, self.label_namespace = dropout, label_namespace
-        self._gold = GoldTable(labels, miss_costs or {})
+        self._gold = GoldTable(labels)
         self._metric = TaggingMetric(labels.has_spans, verbose_metrics)
         self._stateful = stateful_modules(self)
         if initializer is not None:
@@ -107,10 +108,7 @@ class NcrfTransducer(Model):
         gold = None if tags is None else self.gold_tags(tags, lengths, metadata)
         output: dict[str, Any] = {}
         if gold is not None:
-            rows, scores = self._gold.rows(gold), emissions
-            if self.training and self._gold.costs is not None:
-                scores = emissions + emissions.new_tensor(self._gold.costs[rows])
-            output["loss"] = self.transducer.flat_loss(scores, lengths, self._gold.agrees[rows])
+            output["loss"] = self.transducer.flat_loss(emissions, lengths, self._gold.mask(gold))
         if gold is None or not self.training:
             output["tags"] = self.transducer.flat_decode(emissions, lengths).tags
             if gold is not None:

@@ -61,6 +61,8 @@ def transfer_weights(archive: str, model: Model) -> None:
     with unpacked(archive) as folder:
         weights, vocabulary = weights_in(folder), vocabulary_in(folder)
     for name, parameter in model.named_parameters():
+        if name == "crf._constraint_mask":  # It follows from the labels, and is not learned.
+            continue
         try:
             if name not in weights:
                 raise ValueError("it is not there")
