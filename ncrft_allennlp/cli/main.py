@@ -16,7 +16,7 @@ from importlib import import_module
 from ncrft_allennlp import __version__
 from ncrft_allennlp.errors import UserError
 
-COMMANDS = ("train", "tag", "score", "convert", "download")
+COMMANDS = ("train", "tag", "score", "convert", "compare", "download", "configs")
 
 # What a shell reports for a program that SIGINT or SIGPIPE ended.
 _INTERRUPTED = 130

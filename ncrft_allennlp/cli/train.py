@@ -1,11 +1,14 @@
 """`ncrft train`."""
 
 import argparse
+import errno
 import json
-import shutil
 import sys
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
+from ncrft_allennlp.atomic import discard, is_unused
 from ncrft_allennlp.cli.options import add_reader_options, reader_options
 from ncrft_allennlp.errors import UserError
 
@@ -30,20 +33,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_reader_options(parser)
 
 
+def _config_of_run(folder: Path) -> dict[str, Any]:
+    with suppress(FileNotFoundError, ValueError):
+        config = json.loads((folder / "config.json").read_text())
+        if isinstance(config, dict) and "trainer" in config:
+            return config
+    raise UserError(f"{folder} holds files that are not a training run. Give -o a new folder.")
+
+
 def _check(args: argparse.Namespace) -> None:
     folder = args.output
     if args.epochs is not None and args.epochs < 1:
         raise UserError("--epochs must be 1 or more")
     if not 0 <= args.seed < 2**32:
         raise UserError("--seed must be from 0 to 4294967295")
-    if (
-        not folder.exists()
-        or not any(folder.iterdir())
-        or (args.resume and (folder / "config.json").exists())
-    ):
+    if is_unused(folder) or (_config_of_run(folder) and args.resume):
         return
-    if not all((folder / name).exists() for name in ("config.json", "meta.json")):
-        raise UserError(f"{folder} holds files that are not a training run. Give -o a new folder.")
     if not args.force:
         raise UserError(f"{folder} holds a run. Add --resume to go on with it, or --force to replace it.")
     for name in (args.train, args.dev, args.vectors, args.transformer, args.base):
@@ -57,19 +62,24 @@ def run(args: argparse.Namespace) -> None:
     from ncrft_allennlp.plugin.training.running import train_quietly
     from ncrft_allennlp.plugin.training.settings import Wishes, choose_config
 
-    resume = args.resume and (folder / "config.json").exists()
+    resume = args.resume and not is_unused(folder)
     if resume:
-        config = json.loads((folder / "config.json").read_text())
+        config = _config_of_run(folder)
     else:
         choices = args.model, args.vectors, args.transformer, args.base, args.epochs, args.seed
         config = choose_config(Wishes(args.train, args.dev, options, *choices))
-        if args.force and folder.exists():
-            shutil.rmtree(folder)
+        if args.force:
+            discard(folder)
     try:
         metrics = train_quietly(config, folder, resume)
     except KeyboardInterrupt:
         print("\nThe run is kept. Give the same command with --resume to go on.", file=sys.stderr)
         raise
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        cure = "Make room, and give the same command with --resume to go on."
+        raise UserError(f"{error.filename or folder}: {error.strerror}. {cure}") from error
     scores = {
         name.removeprefix("best_validation_"): value
         for name, value in metrics.items()

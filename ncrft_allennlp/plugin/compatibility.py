@@ -55,3 +55,4 @@ def _allow_numpy_scalars_in_checkpoints() -> None:
 cached_transformers.get_tokenizer = _get_tokenizer
 _allow_numpy_scalars_in_checkpoints()
 warnings.filterwarnings("ignore", r"`torch\.cuda\.amp\.", FutureWarning, "allennlp")
+warnings.filterwarnings("ignore", "User provided device_type of 'cuda'", UserWarning, "torch")  # torch 1.12

@@ -1,14 +1,13 @@
 """The corpus scorer as an AllenNLP metric."""
 
 from collections.abc import Sequence
-from typing import Any
 
-import torch.distributed as distributed
 from allennlp.common.util import is_distributed
 from allennlp.training.metrics import Metric
 from overrides import overrides
 
 from ncrft_allennlp.corpus import Scorer
+from ncrft_allennlp.plugin.workers import gathered
 
 
 class TaggingMetric(Metric):
@@ -25,8 +24,7 @@ class TaggingMetric(Metric):
     @overrides
     def get_metric(self, reset: bool) -> dict[str, float]:
         if reset and is_distributed():
-            shares: list[Any] = [None] * distributed.get_world_size()
-            distributed.all_gather_object(shares, self._scorer.counts)
+            shares = gathered(self._scorer.counts)
             self.reset()
             for counts in shares:
                 self._scorer.merge(counts)

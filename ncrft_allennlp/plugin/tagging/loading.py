@@ -14,9 +14,10 @@ from allennlp.models import Model
 
 from ncrft_allennlp.errors import UserError
 from ncrft_allennlp.plugin.archive import Location, config_in, unpacked, vocabulary_in, weights_in
+from ncrft_allennlp.plugin.weights import load_weights
 
-# These make AllenNLP or transformers open another archive unsafely, or run code from a model hub.
-_UNSAFE_KEYS = {"_pretrained", "archive_file", "trust_remote_code"}
+# These make AllenNLP or transformers open another archive unsafely, run remote code, or write files.
+_UNSAFE_KEYS = {"_pretrained", "archive_file", "trust_remote_code", "serialization_dir"}
 _LOADING = threading.Lock()
 
 
@@ -31,22 +32,34 @@ def _refuse_unsafe_keys(config: Any) -> None:
             _refuse_unsafe_keys(value)
 
 
+def _resolve_registered(cls: Any, name: str) -> Any:
+    if name not in Registrable._registry[cls]:
+        raise UserError(f"{name!r} is no registered {cls.__name__}; import the package that defines it")
+    return Registrable._registry[cls][name]
+
+
+def _refuse_download(name: str) -> None:
+    raise UserError(f"it needs the spaCy package {name!r}; install that if you trust it")
+
+
 @contextmanager
-def _only_registered_names() -> Iterator[None]:
-    """AllenNLP would import and call any dotted name that stands for a type."""
-    resolve = Registrable.resolve_class_name.__func__
-
-    def resolve_registered(cls: Any, name: str) -> Any:
-        if name not in Registrable._registry[cls]:
-            raise UserError(f"{name!r} is no registered {cls.__name__}; import the package that defines it")
-        return resolve(cls, name)
-
-    with _LOADING, mock.patch.object(Registrable, "resolve_class_name", classmethod(resolve_registered)):
+def _without_trust() -> Iterator[None]:
+    """Close the ways in which building from a config runs code that the config names."""
+    with (
+        _LOADING,
+        # AllenNLP would import and call any dotted name that stands for a type.
+        mock.patch.object(Registrable, "resolve_class_name", classmethod(_resolve_registered)),
+        # Embedders load weights of their own.
+        mock.patch("torch.load", lambda file, *_, **__: load_weights(file)),
+        mock.patch("allennlp.common.util.spacy_download", _refuse_download),
+        # transformers would ask on the terminal whether to run a model's own code.
+        mock.patch("transformers.dynamic_module_utils.TIME_OUT_REMOTE_CODE", 0, create=True),
+    ):
         yield
 
 
 def load_model(location: Location) -> tuple[Model, DatasetReader]:
-    with unpacked(location) as folder, _only_registered_names():
+    with unpacked(location) as folder, _without_trust():
         try:
             config = config_in(folder)
             _refuse_unsafe_keys([config["model"], config["dataset_reader"]])

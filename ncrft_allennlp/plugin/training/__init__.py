@@ -1,5 +1,5 @@
 """Training in stages."""
 
-from ncrft_allennlp.plugin.training import optimizers, schedules, stage, staged
+from ncrft_allennlp.plugin.training import launch, optimizers, schedules, stage, staged
 
-__all__ = ["optimizers", "schedules", "stage", "staged"]
+__all__ = ["launch", "optimizers", "schedules", "stage", "staged"]

@@ -1,6 +1,7 @@
 """`allennlp train` with a progress bar and one line per epoch. The full log goes to the run's `out.log`."""
 
 import contextlib
+import copy
 import io
 import json
 import logging
@@ -11,12 +12,13 @@ from typing import Any
 from unittest import mock
 
 import allennlp_models.tagging.models.crf_tagger  # noqa: F401
-from allennlp.commands.train import train_model
 from allennlp.common import Params, Tqdm
 from allennlp.common.checks import ConfigurationError
 from tqdm import tqdm
 
 from ncrft_allennlp.errors import UserError
+from ncrft_allennlp.plugin.training.files import METRICS
+from ncrft_allennlp.plugin.training.launch import is_staged, train_model, train_staged
 from ncrft_allennlp.plugin.training.stage import progress
 
 
@@ -36,7 +38,11 @@ def _quietly() -> Iterator[None]:
     before = root.handlers[:], root.level, sys.excepthook
     progress.addHandler(handler)
     try:
-        with contextlib.redirect_stdout(io.StringIO()), mock.patch.object(Tqdm, "tqdm", _Bar):
+        with (
+            contextlib.redirect_stdout(io.StringIO()),
+            mock.patch.object(Tqdm, "tqdm", _Bar),
+            mock.patch.object(logging, "raiseExceptions", False),  # A full disk is reported once, by us.
+        ):
             yield
     finally:
         progress.removeHandler(handler)
@@ -46,9 +52,13 @@ def _quietly() -> Iterator[None]:
 
 def train_quietly(config: dict[str, Any], folder: Path, resume: bool = False) -> dict[str, Any]:
     """Train into `folder`, and return the run's metrics."""
+    params = Params(copy.deepcopy(config))
     try:
         with _quietly():
-            train_model(Params(config), folder, recover=resume, include_package=["ncrft_allennlp"])
+            if is_staged(params):
+                train_staged(params, folder, resume, within=_quietly)
+            else:
+                train_model(params, folder, recover=resume, include_package=["ncrft_allennlp"])
     except ConfigurationError as error:
         raise UserError(str(error)) from error
-    return json.loads((folder / "metrics.json").read_text())
+    return json.loads((folder / METRICS).read_text())

@@ -1,14 +1,13 @@
 """The `staged` trainer."""
 
 import copy
-import json
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-import torch
 from allennlp.common import Params
 from allennlp.common.checks import ConfigurationError
+from allennlp.common.util import is_distributed
 from allennlp.data import DataLoader
 from allennlp.models import Model
 from allennlp.training import Trainer
@@ -18,9 +17,12 @@ from ncrft_allennlp.errors import UserError
 from ncrft_allennlp.plugin.data.fields import TagsField
 from ncrft_allennlp.plugin.data.labels import marks_spans
 from ncrft_allennlp.plugin.models.transducers import NcrfTransducer
+from ncrft_allennlp.plugin.training import files, start
 from ncrft_allennlp.plugin.training.calibration import calibrate
-from ncrft_allennlp.plugin.training.stage import BEST, RESULT, progress, save, write_json
-from ncrft_allennlp.plugin.training.transfer import transfer_weights
+from ncrft_allennlp.plugin.training.files import BEST, RESULT
+from ncrft_allennlp.plugin.training.parallel import EvenLoader
+from ncrft_allennlp.plugin.training.stage import progress, seed_everything
+from ncrft_allennlp.plugin.workers import is_primary
 
 _STAGE_DEFAULTS = {"run_confidence_checks": False, "enable_default_callbacks": False, "checkpointer": None}
 
@@ -61,17 +63,16 @@ class StagedTrainer(Trainer):
     ) -> None:
         super().__init__(serialization_dir, cuda_device, distributed, local_rank, world_size)
         self.model, self._folder, self._base_archive = model, Path(serialization_dir), base_archive
-        self._loaders = {"data_loader": data_loader, "validation_data_loader": validation_data_loader}
-        self._seed = torch.initial_seed()
+        self._train_data, self._dev_data = data_loader, validation_data_loader
+        self._loaders = {"training": data_loader}
+        if validation_data_loader is not None:
+            self._loaders["dev"] = validation_data_loader
         shared = {
             "validation_metric": validation_metric
             or ("+f1-measure-overall" if marks_spans(model.vocab) else "+accuracy"),
             "num_gradient_accumulation_steps": num_gradient_accumulation_steps,
             "use_amp": use_amp,
             "cuda_device": -1 if self.cuda_device.type == "cpu" else self.cuda_device.index,
-            "distributed": distributed,
-            "local_rank": local_rank,
-            "world_size": world_size,
         }
         self._stages = [{**_STAGE_DEFAULTS, "num_epochs": 20, **shared, **stage} for stage in stages]
         if num_epochs is not None:
@@ -90,7 +91,9 @@ class StagedTrainer(Trainer):
                 'A stage\'s normalization is "local" or "global", and for transducers only.'
             )
         if not isinstance(self.model, NcrfTransducer):
-            for loader in filter(None, self._loaders.values()):
+            if is_distributed():
+                raise ConfigurationError("Only the transducers' metrics can be summed over several workers.")
+            for loader in self._loaders.values():
                 for instance in loader.iter_instances():
                     if isinstance(tags := instance.get("tags"), TagsField) and None in tags.metadata["tags"]:
                         raise UserError(
@@ -99,48 +102,55 @@ class StagedTrainer(Trainer):
 
     @overrides
     def train(self) -> dict[str, Any]:
-        if not (self._folder / RESULT).exists():
-            if self._base_archive is not None:
-                transfer_weights(self._base_archive, self.model)
+        self._seed = start.begin(self._folder, self.model, self._loaders, self._base_archive)
+        if not files.exists(self._folder / RESULT):
             self._finish([self._run(index) for index in range(len(self._stages))])
-        self._load(self._folder)
-        return json.loads((self._folder / RESULT).read_text())
+        files.remove(self._folder / start.FIRST_WEIGHTS)
+        self._load(self._folder / BEST)
+        return files.read_json(self._folder / RESULT)
 
     def _stage_folder(self, index: int) -> Path:
         return self._folder / f"stage_{index}"
 
-    def _load(self, folder: Path) -> None:
-        self.model.load_state_dict(torch.load(folder / BEST, map_location="cpu"))
+    def _load(self, weights: Path) -> None:
+        self.model.to(self.cuda_device).load_state_dict(files.load(weights))
 
     def _run(self, index: int) -> dict[str, Any]:
         folder, options = self._stage_folder(index), copy.deepcopy(self._stages[index])
-        normalization = options.pop("normalization", None)
-        if not (folder / RESULT).exists():
-            if index:
-                self._load(self._stage_folder(index - 1))
-            if normalization is not None:
-                self.model.transducer.is_local.fill_(normalization == "local")
-            stage = Trainer.from_params(
-                Params({**options, "type": "stage"}),
-                model=self.model,
-                serialization_dir=str(folder),
-                **self._loaders,
-            )
-            stage.name, stage.seed = normalization or "training", self._seed * len(self._stages) + index
+        name = options.pop("normalization", None) or "training"
+        if not files.exists(folder / RESULT):
+            self._load(self._stage_folder(index - 1) / BEST if index else self._folder / start.FIRST_WEIGHTS)
+            if name != "training":
+                self.model.transducer.is_local.fill_(name == "local")
+            trainable = [parameter for parameter in self.model.parameters() if parameter.requires_grad]
+            stage = self._stage(options, folder)
+            stage.name, stage.seed = name, self._seed * len(self._stages) + index
             stage.train()
-        return {"name": normalization or "training", **json.loads((folder / RESULT).read_text())}
+            for parameter in trainable:  # A stage's no_grad and last gradients end with it.
+                parameter.requires_grad_().grad = None
+        return {"name": name, **files.read_json(folder / RESULT)}
+
+    def _stage(self, options: dict[str, Any], folder: Path) -> Trainer:
+        return Trainer.from_params(
+            Params({**options, "type": "parallel_stage" if is_distributed() else "stage"}),
+            model=self.model,
+            serialization_dir=str(folder),
+            data_loader=EvenLoader(self._train_data) if is_distributed() else self._train_data,
+            validation_data_loader=self._dev_data,
+        )
 
     def _finish(self, results: list[dict[str, Any]]) -> None:
         best = max(range(len(results)), key=lambda index: (results[index].get("score", 0), index))
-        self._load(self._stage_folder(best))
+        self._load(self._stage_folder(best) / BEST)
         metrics = _summary(results, best)
-        dev = self._loaders["validation_data_loader"]
-        if isinstance(self.model, NcrfTransducer) and dev is not None:
-            dev.set_target_device(self.cuda_device)
-            metrics["temperature"] = calibrate(self.model.to(self.cuda_device), dev)
-        progress.info("kept %s epoch %d", results[best]["name"], results[best]["best_epoch"] + 1)
-        save(self.model.state_dict(), self._folder / BEST)
-        write_json(metrics, self._folder / RESULT)
+        if isinstance(self.model, NcrfTransducer) and self._dev_data is not None:
+            seed_everything(self._seed)
+            self._dev_data.set_target_device(self.cuda_device)
+            metrics["temperature"] = calibrate(self.model, self._dev_data)
+        if is_primary():
+            progress.info("kept %s epoch %d", results[best]["name"], results[best]["best_epoch"] + 1)
+        files.save(self.model.state_dict(), self._folder / BEST)
+        files.write_json(metrics, self._folder / RESULT)
 
 
 def _summary(results: list[dict[str, Any]], best: int) -> dict[str, Any]:
