@@ -15,6 +15,7 @@ from importlib import import_module
 
 from ncrft_allennlp import __version__
 from ncrft_allennlp.errors import UserError
+from ncrft_allennlp.interrupts import plain_interrupts
 
 COMMANDS = ("train", "tag", "score", "convert", "compare", "download", "configs")
 
@@ -28,7 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        with _warnings_on_stderr():
+        with _warnings_on_stderr(), plain_interrupts():
             args.run(args)
         sys.stdout.flush()
     except UserError as error:

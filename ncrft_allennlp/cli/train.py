@@ -70,16 +70,18 @@ def run(args: argparse.Namespace) -> None:
         config = choose_config(Wishes(args.train, args.dev, options, *choices))
         if args.force:
             discard(folder)
+    cure = f"the same command with --resume{' in place of --force' * args.force} to go on."
     try:
         metrics = train_quietly(config, folder, resume)
     except KeyboardInterrupt:
-        print("\nThe run is kept. Give the same command with --resume to go on.", file=sys.stderr)
+        print(f"\nThe run is kept. Give {cure}", file=sys.stderr)
         raise
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
-        cure = "Make room, and give the same command with --resume to go on."
-        raise UserError(f"{error.filename or folder}: {error.strerror}. {cure}") from error
+        raise UserError(
+            f"{error.filename or folder}: {error.strerror}. Make room, and give {cure}"
+        ) from error
     scores = {
         name.removeprefix("best_validation_"): value
         for name, value in metrics.items()

@@ -13,6 +13,8 @@ from allennlp.commands import train as train_command
 from allennlp.common import Params
 from allennlp.training import TrainerCallback
 
+from fixtures.make_tiny_elmo import write_elmo
+from fixtures.make_tiny_transformer import write_transformer
 from ncrft_allennlp import Tagger, UserError
 from ncrft_allennlp.cli.main import main
 from ncrft_allennlp.corpus import read_sentences
@@ -93,6 +95,24 @@ def test_other_set_ups_resume_exactly(variant, data, tmp_path):
     config = VARIANTS[variant](data)
     train_quietly(config, tmp_path / "unbroken")
     kill_at("os.rename stage_0/.checkpoint.th.partial", config, tmp_path / "run", 2)
+    train_quietly(config, tmp_path / "run", resume=True)
+    assert outcome(tmp_path / "run") == outcome(tmp_path / "unbroken")
+
+
+@pytest.mark.parametrize("kind", ["elmo", "frozen", "fine_tuned"])
+def test_pretrained_embedders_resume_exactly_without_their_files(kind, tmp_path):
+    if kind == "elmo":
+        options, weights = write_elmo(tmp_path / "files")
+        size = 2 * json.loads(options.read_text())["lstm"]["projection_dim"]
+        fields = {"elmo": {"options_file": str(options), "weight_file": str(weights), "size": size}}
+    else:
+        folder = write_transformer(tmp_path / "files")
+        size = json.loads((folder / "config.json").read_text())["hidden_size"]
+        fields = {"transformer": {"model_name": str(folder), "size": size}, "fine_tune": kind != "frozen"}
+    config = tiny_config(write_corpus(tmp_path, 12, 4), epochs=2, global_epochs=1, **fields)
+    train_quietly(config, tmp_path / "unbroken")
+    kill_at("os.rename stage_0/.checkpoint.th.partial", config, tmp_path / "run", 2)
+    shutil.rmtree(tmp_path / "files")
     train_quietly(config, tmp_path / "run", resume=True)
     assert outcome(tmp_path / "run") == outcome(tmp_path / "unbroken")
 
@@ -190,6 +210,15 @@ def test_ctrl_c_under_allennlp_train_says_how_to_go_on(data, unbroken, tmp_path,
     (tmp_path / "stop_global_1").unlink()
     train_command.train_model_from_file(tmp_path / "config.json", tmp_path / "run", recover=True)
     assert outcome(tmp_path / "run")[1] == outcome(unbroken)[1]
+
+
+def test_ctrl_c_inside_compiled_code_is_no_crash(data, tmp_path, monkeypatch, capsys):
+    def interrupted(*_):
+        raise SystemError("returned a result with an exception set") from KeyboardInterrupt()
+
+    monkeypatch.setattr("ncrft_allennlp.transducer.recurrence.gradients", interrupted)
+    assert main(["train", str(data / "train.conll"), "-o", str(tmp_path)]) == 130
+    assert "The run is kept. Give the same command with --resume to" in capsys.readouterr().err
 
 
 @TrainerCallback.register("poison")

@@ -20,6 +20,7 @@ from allennlp.models.archival import CONFIG_NAME, load_archive, verify_include_i
 from allennlp.training.util import create_serialization_dir
 
 from ncrft_allennlp.atomic import atomic_path, discard, is_unused
+from ncrft_allennlp.interrupts import plain_interrupts
 from ncrft_allennlp.plugin.archive import ARCHIVE, Location, write_archive
 from ncrft_allennlp.plugin.training import start
 from ncrft_allennlp.plugin.training.files import METRICS
@@ -44,6 +45,7 @@ def _open_folder(params: Params, folder: Path, resume: bool) -> None:
                 write(draft)
 
 
+@plain_interrupts()
 def _train(params: Params, folder: Path, node_rank: int, within: Surroundings) -> Model | None:
     allennlp_logging.prepare_global_logging(folder)
     for key in ("evaluation", "include_in_archive"):
@@ -103,7 +105,8 @@ def train_model(
     try:
         model = train_staged(params, folder, recover, node_rank)
     except (KeyboardInterrupt, SigTermReceived) as signal:
-        raise type(signal)("The run is kept. Give the same command with --recover to go on.") from None
+        flag = "--recover in place of --force" if force else "--recover"
+        raise type(signal)(f"The run is kept. Give the same command with {flag} to go on.") from None
     if return_model and model is None and not node_rank:
         return load_archive(folder / ARCHIVE).model
     return None if return_model is False else model

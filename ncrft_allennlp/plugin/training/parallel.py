@@ -86,7 +86,8 @@ class ParallelStage(Stage):
 
 def _average_rows(parameter: torch.nn.Parameter) -> None:
     """Average a sparse gradient over the workers, each of which sends only the rows that it used."""
-    mine = None if parameter.grad is None else parameter.grad.coalesce().cpu()
+    gradient = parameter.grad  # After an empty batch it is None, or on torch 1.12 has no rows.
+    mine = gradient.coalesce().cpu() if gradient is not None and gradient._nnz() else None
     shares = gathered(None if mine is None else (mine.indices(), mine.values()))
     if any(shares):
         rows, values = zip(*filter(None, shares))

@@ -84,3 +84,6 @@ def resume_from(params: Params, folder: Path) -> None:
     """Change a config so that it does not look for what the starting point already holds."""
     read_vocabulary_from(params, folder)
     remove_keys_from_params(params["model"])
+    for embedder in params["model"].get("text_field_embedder", {}).get("token_embedders", {}).values():
+        if embedder.get("type", None) == "bundled_transformer":  # This keeps it from reading its weights.
+            embedder["base_archive"] = str(folder)
