@@ -34,7 +34,7 @@ fi
 
 ncrft train corpus.conll -o by_ncrft --epochs 2
 ncrft configs my_configs
-echo "(import 'tagger.libsonnet') { train: 'corpus.conll', hold_out: 10, epochs: 1, global_epochs: 1 }" \
+echo "(import 'tagger.libsonnet') { train: 'corpus.conll', hold_out: 10, epochs: 2 }" \
     > my_configs/mine.jsonnet
 mkdir -p env/nltk_data/tokenizers/punkt  # Keeps `allennlp` from downloading NLTK data.
 allennlp train my_configs/mine.jsonnet -s by_allennlp --include-package ncrft_allennlp > allennlp.log 2>&1 ||

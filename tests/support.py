@@ -16,8 +16,7 @@ TINY = {
     "hidden_size": 16,
     "dropout": 0.1,
     "learning_rate": 0.02,
-    "epochs": 3,
-    "global_epochs": 1,
+    "epochs": 4,
 }
 
 

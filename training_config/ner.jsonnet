@@ -9,5 +9,5 @@
                      '(`ncrft download conll2003` says how to obtain them), ' +
                      'or override train_data_path and validation_data_path.',
   vectors: self.glove,
-  potentials: 'log_softmax',
+  potentials: if self.recipe == 'paper' then 'log_softmax' else 'raw',
 }

@@ -8,6 +8,6 @@
   reader: { encoding: 'latin-1' },
   vectors: 'https://dl.fbaipublicfiles.com/fasttext/vectors-crawl/cc.nl.300.vec.gz',
   word_size: 300,
-  potentials: 'log_softmax',
+  potentials: if self.recipe == 'paper' then 'log_softmax' else 'raw',
   paper_optimizer: 'adam',
 }

@@ -1,8 +1,7 @@
 // What `ncrft train` uses: settings for a corpus of a given size, with nothing else known about it.
 (import 'tagger.libsonnet') {
   sentences:: error 'set sentences, the size of the training set',
-  // A small corpus needs more passes, and a large one fewer: 100 for 1,000 sentences, 28 for 14,000.
-  local passes = std.clamp(std.floor(3300 / std.sqrt(self.sentences)), 5, 100),
-  global_epochs: std.ceil(passes / 7),
-  epochs: passes - self.global_epochs,
+  // A small corpus needs more passes: 64 for 300 sentences, 22 for 14,000 and 9 for 300,000.
+  epochs: std.clamp(std.floor(300 / std.pow(self.sentences, 0.27)), 5, 80),
+  learning_rate: if self.vectors == null then 3e-3 else 2e-3,
 }

@@ -80,13 +80,14 @@
     num_layers: config.num_layers,
     dropout: config.dropout,
   },
-  history:: 'tokens',
+  history:: if paper || self.model_type == 'rnn_transducer' then 'tokens' else 'spans',
   potentials:: 'raw',
 
   // Training
   batch_size:: 16,
-  epochs:: 24,
-  global_epochs:: 4,
+  epochs:: 28,
+  local_epochs:: std.ceil(self.epochs / 14),  // of those, to pretrain the RNN transducer
+  warmup:: 0,  // the share of steps over which the learning rate rises
   learning_rate:: 2e-3,
   parameter_groups(rate):: null,
   paper_optimizer:: 'sgd',  // or 'adam'
@@ -103,24 +104,22 @@
     optimizer: { type: 'row_sgd', lr: rate / loss_scale, momentum: 0.9, nesterov: true },
     learning_rate_scheduler: { type: 'inverse_time', decay: 0.05 },
   },
-  local adam(rate) = { optimizer: { type: 'row_adam', lr: rate, parameter_groups: config.parameter_groups(rate) } },
-  warmup:: 0,
-  first_stage::
-    if paper then
-      { num_epochs: 200, patience: 20 } + if self.paper_optimizer == 'sgd' then sgd(0.01) else adam(1e-3)
-    else adam(self.learning_rate) {
-      // A model with one stage gets the epochs of both.
-      num_epochs: config.epochs + if config.model_type == 'ncrf_transducer' then 0 else config.global_epochs,
-      learning_rate_scheduler: { type: 'trapezoid', warmup: config.warmup, hold: 0.5 },
-      grad_norm: 5 * loss_scale,
-    },
+  local adam(rate) = { type: 'row_adam', lr: rate, parameter_groups: config.parameter_groups(rate) },
+  local stage(epochs, schedule) = {
+    num_epochs: epochs,
+    optimizer: adam(config.learning_rate),
+    learning_rate_scheduler: { type: 'trapezoid' } + schedule,
+    grad_norm: 5 * loss_scale,
+  },
+  local paper_stage =
+    { num_epochs: 200, patience: 20 } + if self.paper_optimizer == 'sgd' then sgd(0.01) else { optimizer: adam(1e-3) },
+  // The NCRF transducer has two stages. The other models have one, with the epochs of both.
+  only_stage:: if paper then paper_stage else stage(self.epochs, { warmup: config.warmup }),
+  local_stage::
+    if paper then paper_stage
+    else stage(self.local_epochs, { warmup: config.warmup * config.epochs / std.max(config.local_epochs, 1), hold: 1 }),
   global_stage::
-    if paper then sgd(5e-3) { num_epochs: 50, patience: 10 }
-    else adam(self.learning_rate / 4) {
-      num_epochs: config.global_epochs,
-      learning_rate_scheduler: { type: 'trapezoid', hold: 0 },
-      grad_norm: 5,
-    },
+    if paper then sgd(5e-3) { num_epochs: 50, patience: 10 } else stage(self.epochs - self.local_epochs, {}),
 
   assert std.member(['default', 'paper'], self.recipe) : "recipe must be 'default' or 'paper'",
 
@@ -161,8 +160,8 @@
     base_archive: config.base_archive,
     stages:
       if config.model_type == 'ncrf_transducer' then
-        [config.first_stage { normalization: 'local' }, config.global_stage { normalization: 'global' }]
-      else [config.first_stage],
+        [config.local_stage { normalization: 'local' }, config.global_stage { normalization: 'global' }]
+      else [config.only_stage],
   },
   include_in_archive: ['pretrained'],
 }

@@ -4,8 +4,8 @@
   embeddings+: { tokens: null, token_characters: null },
   encoder: { type: 'pass_through', input_dim: config.input_size },
   dropout: 0.1,
-  epochs: 3,
-  global_epochs: 1,
+  // A few hundred sentences need more passes.
+  epochs: if 'sentences' in super then std.clamp(std.ceil(12000 / self.sentences), 4, 20) else 4,
   warmup: 0.1,
   learning_rate: 2e-3,
   parameter_groups(rate): [[['token_embedder_transformer'], { lr: rate / 50, weight_decay: 0.01 }]],

@@ -15,7 +15,7 @@ SYSTEMS = ["crf_tagger", "rnn_transducer", "ncrf_transducer"]
 
 def write_config(path, **fields):
     data = {part: str(DEMO / f"{part}.conll") for part in ("train", "dev", "test")}
-    small = {"hidden_size": 16, "word_size": 8, "epochs": 1, "global_epochs": 1, "learning_rate": 0.03}
+    small = {"hidden_size": 16, "word_size": 8, "epochs": 2, "learning_rate": 0.03}
     library = json.dumps(str(ROOT / "training_config" / "tagger.libsonnet"))
     path.write_text(f"(import {library}) + {json.dumps({**data, **small, **fields})}")
     return path

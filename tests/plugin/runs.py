@@ -49,7 +49,7 @@ def tiny_config(data, **fields):
         "dev": str(data / "dev.conll"),
         "vectors": str(data / "vectors.txt"),
         **{"word_size": 4, "character_filters": 16, "hidden_size": 16, "dropout": 0.1},
-        **{"batch_size": 4, "epochs": 3, "global_epochs": 2, "learning_rate": 0.05},
+        **{"batch_size": 4, "epochs": 5, "local_epochs": 3, "learning_rate": 0.05},
         **fields,
     }
     source = f"(import 'tagger.libsonnet') + {json.dumps(fields)}"

@@ -47,8 +47,8 @@ def test_a_new_archive_is_tiny_and_names_no_machine_or_user(archive):
 def test_it_outlives_its_data_vectors_and_base_model(archive, tmp_path):
     inputs = tmp_path / "inputs"
     inputs.mkdir()
-    train_quietly(tiny_config(write_corpus(inputs), epochs=1, global_epochs=0), inputs / "base")
-    config = tiny_config(inputs, epochs=1, global_epochs=1, base_archive=str(inputs / "base"))
+    train_quietly(tiny_config(write_corpus(inputs), epochs=1, local_epochs=1), inputs / "base")
+    config = tiny_config(inputs, epochs=2, local_epochs=1, base_archive=str(inputs / "base"))
     train_quietly(config, inputs / "run")
     before = Tagger.load(inputs / "run").tag(["The zebra left Lisbon."])
     moved = shutil.move(inputs / "run" / "model.tar.gz", tmp_path)

@@ -109,7 +109,7 @@ def test_pretrained_embedders_resume_exactly_without_their_files(kind, tmp_path)
         folder = write_transformer(tmp_path / "files")
         size = json.loads((folder / "config.json").read_text())["hidden_size"]
         fields = {"transformer": {"model_name": str(folder), "size": size}, "fine_tune": kind != "frozen"}
-    config = tiny_config(write_corpus(tmp_path, 12, 4), epochs=2, global_epochs=1, **fields)
+    config = tiny_config(write_corpus(tmp_path, 12, 4), epochs=3, local_epochs=2, **fields)
     train_quietly(config, tmp_path / "unbroken")
     kill_at("os.rename stage_0/.checkpoint.th.partial", config, tmp_path / "run", 2)
     shutil.rmtree(tmp_path / "files")
