@@ -81,7 +81,7 @@ def with_trainer_options(config, **options):
 
 
 VARIANTS = {
-    "crf_tagger": lambda data: tiny_config(data, model_type="crf_tagger", epochs=1),
+    "crf_tagger": lambda data: tiny_config(data, model_type="crf_tagger", epochs=3),
     "paper": lambda data: with_trainer_options(tiny_config(data, recipe="paper"), num_epochs=4),
     "moving_average": lambda data: with_stage_options(tiny_config(data), moving_average={"decay": 0.9}),
     "amp_and_accumulation": lambda data: with_trainer_options(
@@ -119,7 +119,7 @@ def test_pretrained_embedders_resume_exactly_without_their_files(kind, tmp_path)
 
 def test_a_stage_that_stopped_early_trains_no_more_and_its_no_grad_ends_with_it(data, tmp_path):
     options = {"optimizer": {"type": "row_sgd", "lr": 0}, "patience": 1, "no_grad": ["projection"]}
-    config = with_stage_options(tiny_config(data, epochs=9), **options)
+    config = with_stage_options(tiny_config(data, epochs=11, local_epochs=9), **options)
     assert train_quietly(config, tmp_path / "unbroken")["stages"][0]["epochs"] == 2
     kill_at("os.rename stage_0/.result.json.partial", config, tmp_path / "run")
     train_quietly(config, tmp_path / "run", resume=True)
@@ -212,13 +212,20 @@ def test_ctrl_c_under_allennlp_train_says_how_to_go_on(data, unbroken, tmp_path,
     assert outcome(tmp_path / "run")[1] == outcome(unbroken)[1]
 
 
-def test_ctrl_c_inside_compiled_code_is_no_crash(data, tmp_path, monkeypatch, capsys):
-    def interrupted(*_):
-        raise SystemError("returned a result with an exception set") from KeyboardInterrupt()
+@pytest.mark.usefixtures("unbroken")  # It has compiled everything.
+def test_ctrl_c_waits_for_compiled_code_to_return(data, tmp_path, capfd):
+    def interrupt_once_inside_numba(frame, event, _):
+        if event == "call" and frame.f_code.co_name == "_numba_unpickle":
+            sys.setprofile(None)
+            signal.getsignal(signal.SIGINT)(signal.SIGINT, frame)
 
-    monkeypatch.setattr("ncrft_allennlp.transducer.recurrence.gradients", interrupted)
-    assert main(["train", str(data / "train.conll"), "-o", str(tmp_path)]) == 130
-    assert "The run is kept. Give the same command with --resume to" in capsys.readouterr().err
+    def train():
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        sys.setprofile(interrupt_once_inside_numba)
+        sys.exit(main(["train", str(data / "train.conll"), "-o", str(tmp_path)]))
+
+    assert status_of(start_fork(train)) == 130
+    assert "The run is kept. Give the same command with --resume to" in capfd.readouterr().err
 
 
 @TrainerCallback.register("poison")
