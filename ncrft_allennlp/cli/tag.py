@@ -1,6 +1,7 @@
 """`ncrft tag`."""
 
 import argparse
+import gc
 import json
 import sys
 
@@ -34,6 +35,7 @@ def run(args: argparse.Namespace) -> None:
     once = args.at_most_once.split(",") if args.at_most_once else ()
     request, options = Request(args.n_best, args.beam, args.margin, once), reader_options(args)
     tagger = Tagger.load(args.model, args.cuda_device)
+    gc.freeze()  # Collections need not visit the million objects of the imports again and again.
     sentences = read_sentences(args.file, options, tagged=False, tokenize=tagger.tokenizer.offsets)
     tagged = tagger.tag_sentences(sentences, request, at_once=args.file == "-" and sys.stdin.isatty())
     if args.to == "conll":

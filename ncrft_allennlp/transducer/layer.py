@@ -115,7 +115,7 @@ class Transducer(nn.Module):
         scorer, scores = self._on_host(emissions, self.training)
         sentences = self._sentences(scores, lengths)._replace(gold=gold.copy())
         self._remove_dead_ends(sentences.gold, sentences.starts, "the gold tags are not a legal sequence")
-        pruning = self._pruning(self.training_beam, fold=not self.training_beam.is_plain)
+        pruning = self._pruning(self.training_beam, lengths, fold=not self.training_beam.is_plain)
         problem = losses.Problem(scorer, self._grammar, pruning, sentences, scores)
         with torch.autocast("cpu", enabled=False):
             loss = self._objective(problem).mean()
@@ -137,7 +137,7 @@ class Transducer(nn.Module):
         if self._log_weights is not None:
             scores = scores + self._log_weights
         beam, sentences = beam or self.beam, self._sentences(scores, lengths, constraints)
-        pruning = self._pruning(beam.holding(n_best) if n_best > 1 else beam, True, n_best)
+        pruning = self._pruning(beam.holding(n_best) if n_best > 1 else beam, lengths, True, n_best)
         arrays = decode(scorer.arrays(), self._grammar, pruning, sentences, n_best, float(self.temperature))
         if not np.isfinite(arrays.log_normalisers).all():
             raise UserError(_NOT_FINITE)
@@ -195,6 +195,7 @@ class Transducer(nn.Module):
         if sentence >= 0:
             raise ConstraintError(message, sentence)
 
-    def _pruning(self, beam: Beam, fold: bool, at_least: int = 1) -> Pruning:
+    def _pruning(self, beam: Beam, lengths: np.ndarray, fold: bool, at_least: int = 1) -> Pruning:
+        beam.check_size(lengths.max(initial=0), at_least)
         per_label = beam.width if beam.is_plain else beam.per_label
         return Pruning(beam.width, float(beam.margin), per_label, at_least, self._merges, fold, 0)

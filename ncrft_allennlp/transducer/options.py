@@ -8,6 +8,9 @@ from ncrft_allennlp.errors import UserError
 MAX_LABELS = 5_000
 MAX_WIDTH = 10_000
 MAX_N_BEST = 1_000
+# These bound one sequence's lattice, and its table of best paths, to a few gigabytes.
+MAX_PLAIN_NODES = 30_000_000
+MAX_RANKED_NODES = 100_000_000
 
 
 def check_count(name: str, value: int, limit: int) -> None:
@@ -25,7 +28,7 @@ class Beam:
     """
 
     width: int = 128
-    margin: float = 12.0
+    margin: float = 10.0
     per_label: int = 8
 
     def __post_init__(self) -> None:
@@ -37,6 +40,15 @@ class Beam:
     @property
     def is_plain(self) -> bool:
         return math.isinf(self.margin)
+
+    def check_size(self, length: int, n_best: int = 1) -> None:
+        """Refuse a search of so many tokens that would not fit in memory."""
+        nodes = length * (self.width if self.is_plain else n_best)
+        if (self.is_plain and nodes > MAX_PLAIN_NODES) or nodes * n_best > MAX_RANKED_NODES:
+            raise UserError(
+                f"a sequence of {length:,} tokens is too long for this search. "
+                "Split it, or use a margin, a narrower beam or a shorter n-best list."
+            )
 
     def holding(self, paths: int) -> "Beam":
         """This beam, widened if it could not hold so many paths."""

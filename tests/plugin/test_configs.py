@@ -14,7 +14,7 @@ from ncrft_allennlp.corpus import read_sentences
 from ncrft_allennlp.errors import UserError
 from tests.support import DEMO, ROOT, config, train, write_corpus
 
-NAMES = ["ner", "ner_elmo", "ner_bert", "ner_dutch", "chunking", "pos"]
+NAMES = ["ner", "ner_elmo", "ner_bert", "ner_dutch", "chunking", "pos", "citations", "slots", "addresses"]
 DEV = str(DEMO / "dev.conll")
 
 

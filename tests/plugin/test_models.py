@@ -78,7 +78,7 @@ def test_nothing_is_decoded_in_training(trained):
 
 
 def test_only_the_transducer_learns_a_long_range_dependency(tmp_path):
-    """The last label repeats the first. F sees one token at a time, and only the first gives its label away."""
+    """The last label repeats the first. F sees one token at a time, and only the first shows its label."""
     draw = random.Random(0)
     sentences = [
         f"{kind.lower()}/B-{kind} {'x/O ' * draw.randint(2, 6)} same/B-{kind}" for kind in "AB" * 100

@@ -57,7 +57,8 @@ def test_empty_input_gives_an_empty_result(tagger):
 
 @pytest.mark.parametrize("threads", [1, 2])
 def test_batch_order_and_threads_change_nothing(tagger, threads, request):
-    request.addfinalizer(lambda before=torch.get_num_threads(): torch.set_num_threads(before))
+    before = torch.get_num_threads()
+    request.addfinalizer(lambda: torch.set_num_threads(before))
     torch.set_num_threads(threads)
     alone = [tagger.tag([words])[0] for words in WORDS]
     with ThreadPoolExecutor(3) as pool:
@@ -114,6 +115,8 @@ def test_constraints(tagger):
         (["a"], {"n_best": 10**6}, "from 1 to 1,000"),
         (["a"], {"beam": 10**6}, "from 1 to 10,000"),
         (["a"], {"margin": -1}, "margin"),
+        ([["a"] * 4000], {"beam": 10_000, "margin": float("inf")}, "too long for this search"),
+        ([["a"] * 200], {"n_best": 1000}, "too long for this search"),
     ],
 )
 def test_mistakes_are_named(tagger, inputs, options, message):

@@ -1,0 +1,9 @@
+// Fields of US addresses, with the settings that `ncrft train` would choose.
+(import 'own_data.libsonnet') {
+  model_type: 'ncrf_transducer',
+  corpus: 'usaddress',
+  train: self.folder + 'train.txt',
+  dev: self.folder + 'dev.txt',
+  test: self.folder + 'test.txt',
+  sentences: 1329,
+}
