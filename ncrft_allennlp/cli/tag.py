@@ -6,6 +6,7 @@ import json
 import sys
 
 from ncrft_allennlp.cli.options import add_reader_options, reader_options
+from ncrft_allennlp.errors import UserError
 
 HELP = "Tag raw text or a corpus file with a trained model."
 
@@ -27,12 +28,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    if args.n_best is not None and args.to != "jsonl":
+        raise UserError(f"--to {args.to} shows one sequence; for --n-best, use --to jsonl")
     from ncrft_allennlp import Tagger
     from ncrft_allennlp.corpus import read_sentences, write_conll
     from ncrft_allennlp.corpus.html import write_html
     from ncrft_allennlp.plugin.tagging.results import Request
 
-    once = args.at_most_once.split(",") if args.at_most_once else ()
+    once = [kind.strip() for kind in args.at_most_once.split(",")] if args.at_most_once else ()
     request, options = Request(args.n_best, args.beam, args.margin, once), reader_options(args)
     tagger = Tagger.load(args.model, args.cuda_device)
     gc.freeze()  # Collections need not visit the million objects of the imports again and again.

@@ -22,7 +22,7 @@ def choose_columns(sample: Sample, options: ReadOptions, tagged: bool, where: st
         return layout
     if options.token_column == DEFAULT_COLUMN:
         layout.token_column = _usual_token_column(sample)
-        _refuse_whole_sentences(sample, where)
+        _refuse_whole_sentences(sample, tagged, where)
     else:
         layout.token_column = _column_index(options.token_column, layout, "--token-column", where)
     layout.sentence_column = _sentence_column(sample)
@@ -137,10 +137,29 @@ def _mention_other_spans(sample: Sample, where: str) -> None:
         )
 
 
-def _refuse_whole_sentences(sample: Sample, where: str) -> None:
-    column = sample.layout.token_column
-    if median(len(cell.split()) for cell in sample.column(column)) >= 4:
-        raise UserError(
-            f"{where}: the cells hold whole sentences, where one token a row is expected. Use JSON lines, "
-            f"or --format text for raw text. If these are the tokens, say --token-column {column}."
+def _refuse_whole_sentences(sample: Sample, tagged: bool, where: str) -> None:
+    """A table with a sentence in each row would otherwise lose its text, and have its ids tagged."""
+    layout = sample.layout
+    if layout.separator == " ":
+        is_ragged = share(len(row) == layout.width for row in sample.rows) < 0.7
+        found = not tagged and is_ragged and median(map(len, sample.rows)) >= 4
+    else:
+        found = _holds_sentences(sample.column(layout.token_column)) or (
+            not tagged
+            and not sample.has_breaks
+            and not layout.conllu_fields
+            and any(
+                _holds_sentences(cells := sample.column(column)) and len(set(cells)) > 0.7 * len(cells)
+                for column in range(layout.width)
+            )
         )
+    if found:
+        raise UserError(
+            f"{where}: the rows hold whole sentences, where one token a row is expected. Use JSON lines, or "
+            "save the text alone, one sequence a line, and say --format text. If a column does hold tokens, "
+            "name it with --token-column."
+        )
+
+
+def _holds_sentences(cells: list[str]) -> bool:
+    return median(len(cell.split()) for cell in cells) >= 3

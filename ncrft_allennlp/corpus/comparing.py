@@ -3,15 +3,16 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice, tee, zip_longest
+from itertools import islice, pairwise, tee, zip_longest
 
 from ncrft_allennlp.corpus import headers
+from ncrft_allennlp.corpus.json_lines import parse_record
 from ncrft_allennlp.corpus.layout import Layout
 from ncrft_allennlp.corpus.options import AUTO, DEFAULT_COLUMN, ReadOptions
 from ncrft_allennlp.corpus.reading import read_as_written
 from ncrft_allennlp.corpus.schemes import SCHEMES, spans_of, tags_of, well_formed_spans
 from ncrft_allennlp.corpus.scoring import Scorer
-from ncrft_allennlp.corpus.sentence import Sentence, place, quoted
+from ncrft_allennlp.corpus.sentence import Sentence, place, quoted, span_records
 from ncrft_allennlp.corpus.tables import tags_in
 from ncrft_allennlp.corpus.tasks import Tags, Task, look_ahead, recognise_scheme
 from ncrft_allennlp.errors import UserError
@@ -136,12 +137,28 @@ def _aligned(gold_path: str, predicted_path: str, options: ReadOptions) -> Itera
             extra, ended = (gold, last_guess) if guess is None else (guess, last_gold)
             assert extra is not None
             raise _mismatch(_token_at(extra, 0), f"{ended.where(len(ended.tokens) - 1)} ends that file")
+        if gold.tokens != guess.tokens and gold.has_spans and gold.text and gold.text == guess.text:
+            gold, guess = _on_common_tokens(gold, guess)
         if gold.tokens != guess.tokens:
             pairs = enumerate(zip_longest(gold.tokens, guess.tokens))
             index = next(index for index, (one, other) in pairs if one != other)
             raise _mismatch(_token_at(gold, index), _token_at(guess, index))
         yield gold, _predicted_tags(gold, guess, options)
         last_gold, last_guess = gold, guess
+
+
+def _on_common_tokens(*sentences: Sentence) -> list[Sentence]:
+    """One text that was split in two ways, now split wherever either was."""
+    text = sentences[0].text or ""
+    cuts = sorted({cut for sentence in sentences for token in sentence.offsets or [] for cut in token})
+    pieces = [(start, end) for start, end in pairwise(cuts) if text[start:end].strip()]
+    records = (
+        {"text": text, "spans": span_records(one, spans_of(one.written_tags or []))} for one in sentences
+    )
+    return [
+        parse_record(record, ReadOptions(), True, lambda _: pieces.copy(), one.path, one.line)
+        for one, record in zip(sentences, records)
+    ]
 
 
 def _predicted_tags(gold: Sentence, guess: Sentence, options: ReadOptions) -> Tags:

@@ -79,7 +79,23 @@ def parse_record(
         ]
     elif tag_key:
         sentence.written_tags = _tags(sentence, annotation, tag_key, options)
+    if sentence.text is None:
+        _locate_tokens(sentence, record.get("text", record.get("sentence")))
     return sentence
+
+
+def _locate_tokens(sentence: Sentence, text: Any) -> None:
+    """Give offsets to tokens that come beside the very text that they were cut from."""
+    if not isinstance(text, str):
+        return
+    offsets, end = [], 0
+    for token in sentence.tokens:
+        start = text.find(token, end)
+        if start < 0 or text[end:start].strip():
+            return
+        end = start + len(token)
+        offsets.append((start, end))
+    sentence.text, sentence.offsets = text, offsets
 
 
 def _input_key(sentence: Sentence, record: dict[str, Any], options: ReadOptions) -> str:

@@ -101,7 +101,7 @@ class Scorer:
             wanted = spans_of(gold)
             found = wanted if gold == predicted else spans_of(predicted)
         if None in gold:
-            wanted, found = _clear_of_unknowns(wanted, gold), _clear_of_unknowns(found, gold)
+            wanted, found = ([span for span in side if is_judged(span, gold)] for side in (wanted, found))
         correct = wanted if found is wanted else set(wanted).intersection(found)
         sides = (("gold", wanted), ("found", found), ("correct", correct))
         self.counts.update([(kind, span[2]) for kind, spans in sides for span in spans])
@@ -121,8 +121,9 @@ class Scorer:
         return f"precision: {precision:6.2f}%; recall: {recall:6.2f}%; FB1: {f1:6.2f}"
 
 
-def _clear_of_unknowns(spans: list[Span], gold: Tags) -> list[Span]:
-    return [span for span in spans if None not in gold[max(span.start - 1, 0) : span.end + 1]]
+def is_judged(unit: Span, gold: Tags, has_spans: bool = True) -> bool:
+    """Unknown gold tags excuse what lies on them, and spans beside them."""
+    return None not in gold[max(unit.start - has_spans, 0) : unit.end + has_spans]
 
 
 def _ratio(part: float, whole: float) -> float:

@@ -198,7 +198,7 @@ class _TableReader:
             raise self._error(
                 number,
                 f"expected {layout.width} columns but found {len(filled)} in {quoted(line)}. "
-                f"Give every row the same columns, and {cure}.",
+                f"Give every row one token and the same columns, and {cure}.",
             )
         if not cells[layout.token_column]:
             if layout.is_csv and " " in line.split(layout.separator)[layout.token_column :][:1]:

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from html import escape
 
-from ncrft_allennlp.corpus.scoring import Tags
-from ncrft_allennlp.experiments.outcomes import Evaluation, Outcome, is_judged, units
+from ncrft_allennlp.corpus.scoring import Tags, is_judged
+from ncrft_allennlp.experiments.outcomes import Evaluation, Outcome, units
 
 _MOST_LABELS, _MOST_SENTENCES = 20, 100
 # Rows and columns that are no label. Being numbers, they cannot clash with one.

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ncrft_allennlp.corpus import Scorer, Span, spans_of
+from ncrft_allennlp.corpus.scoring import is_judged
 from ncrft_allennlp.errors import UserError
 from ncrft_allennlp.experiments.files import read_json
 from ncrft_allennlp.experiments.predictions import Predictions
@@ -19,11 +20,6 @@ def units(tags: Sequence[str | None], has_spans: bool) -> list[Span]:
     if has_spans:
         return spans_of(tags)
     return [Span(at, at + 1, tag) for at, tag in enumerate(tags) if tag is not None]
-
-
-def is_judged(unit: Span, gold: Sequence[str | None], has_spans: bool) -> bool:
-    """As in `Scorer`, unknown gold tags excuse what lies on them, and spans beside them."""
-    return None not in gold[max(unit.start - has_spans, 0) : unit.end + has_spans]
 
 
 class Outcome:

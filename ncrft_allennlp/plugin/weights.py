@@ -6,6 +6,7 @@ from types import ModuleType
 from typing import Any
 
 import torch
+from overrides import overrides
 
 from ncrft_allennlp.errors import UserError
 
@@ -18,6 +19,7 @@ _ALLOWED = {
 
 
 class _TensorUnpickler(pickle.Unpickler):
+    @overrides(check_signature=False)
     def find_class(self, module: str, name: str) -> Any:
         if (module, name) not in _ALLOWED:
             raise pickle.UnpicklingError(f"{module}.{name} is not allowed")

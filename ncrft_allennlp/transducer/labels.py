@@ -1,22 +1,21 @@
 """What each label means for spans, and which labels may follow which."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 
+from ncrft_allennlp.corpus.schemes import split_tag
 from ncrft_allennlp.transducer.options import MAX_LABELS, check_count
 
-_SPAN_TAG = re.compile(r"([BIMELSU])-(.+)", re.DOTALL)
 # BIOES, BILOU and BMES name the same four roles.
 _ROLES = {"B": "B", "I": "I", "M": "I", "E": "E", "L": "E", "S": "S", "U": "S"}
 OUTSIDE = -1
 
 
-def split_tag(tag: str) -> tuple[str, str] | None:
+def role_and_type(tag: str) -> tuple[str, str] | None:
     """A span tag's role (B, I, E or S) and type."""
-    match = _SPAN_TAG.fullmatch(tag)
-    return (_ROLES[match[1]], match[2]) if match else None
+    prefix, kind = split_tag(tag) or ("", "")
+    return (_ROLES[prefix], kind) if kind else None
 
 
 class LabelSet:
@@ -29,19 +28,18 @@ class LabelSet:
     def __init__(self, names: Sequence[str], iob1: bool = False) -> None:
         check_count("the number of labels", len(names), MAX_LABELS)
         self.names, self.iob1 = list(names), iob1
-        self.has_spans = all(name == "O" or split_tag(name) for name in names) and self.names != ["O"]
-        parts = [(split_tag(name) or ("O", "")) if self.has_spans else ("S", name) for name in names]
+        self.has_spans = all(name == "O" or role_and_type(name) for name in names) and self.names != ["O"]
+        parts = [(role_and_type(name) or ("O", "")) if self.has_spans else ("S", name) for name in names]
         self.types = list(dict.fromkeys(kind for role, kind in parts if role != "O"))
         self.type_index = {kind: index for index, kind in enumerate(self.types)}
         self.type_of = np.array([OUTSIDE if role == "O" else self.type_index[kind] for role, kind in parts])
         self.roles = np.array([role for role, _ in parts])
         self.opens, self.closes = np.isin(self.roles, ["B", "S"]), np.isin(self.roles, ["E", "S"])
-        self.marks_ends = bool(self.closes.any())
 
         roles, types = np.append(self.roles, "O"), np.append(self.type_of, OUTSIDE)
         leaves_open, is_inside = np.isin(roles, ["B", "I"]), np.isin(roles, ["I", "E"])
         self.continues = leaves_open[:, None] & is_inside & (types[:, None] == types)
-        may_close = ~leaves_open | (not self.marks_ends)
+        may_close = ~leaves_open | (not self.closes.any())
         self.legal = self.continues | (may_close[:, None] & (~is_inside | iob1))
         # The legal successors of label k are successors[successor_starts[k] : successor_starts[k + 1]].
         self.successors = np.nonzero(self.legal[:, :-1])[1].astype(np.int32)

@@ -180,15 +180,20 @@ class Transducer(nn.Module):
             )
         if not np.isfinite(emissions).all():
             raise UserError(_NOT_FINITE)
-        allowed, once = np.ones(emissions.shape, bool), np.zeros((len(lengths), len(self.labels)), np.int64)
+        allowed, once = (
+            np.ones(emissions.shape, bool),
+            np.zeros((len(lengths), len(self.labels) + 1), np.int64),
+        )
+        held = np.zeros(len(emissions), np.int64)
         for index, constraint in (constraints or {}).items():
             try:
                 masks = constraint_masks(self.labels, lengths[index], *constraint)
             except UserError as error:
                 raise ConstraintError(str(error), index) from None
-            allowed[starts[index] : starts[index + 1]], once[index] = masks
+            tokens = slice(starts[index], starts[index + 1])
+            allowed[tokens], once[index], held[tokens] = masks
         self._remove_dead_ends(allowed, starts, "no legal tag sequence meets known_tags and at_most_once")
-        return Sentences(starts, emissions, allowed, np.zeros(emissions.shape, bool), once)
+        return Sentences(starts, emissions, allowed, np.zeros(emissions.shape, bool), once, held)
 
     def _remove_dead_ends(self, allowed: np.ndarray, starts: np.ndarray, message: str) -> None:
         sentence = remove_dead_ends(self._grammar, allowed, starts)

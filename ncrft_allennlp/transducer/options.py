@@ -34,7 +34,7 @@ class Beam:
     def __post_init__(self) -> None:
         check_count("the beam width", self.width, MAX_WIDTH)
         check_count("per_label", self.per_label, MAX_WIDTH)
-        if not self.margin >= 0:
+        if not isinstance(self.margin, int | float) or not self.margin >= 0:
             raise UserError(f"the margin must be zero or more, or inf; got {self.margin!r}")
 
     @property

@@ -35,7 +35,8 @@ class Sentences(NamedTuple):
     emissions: np.ndarray  # (tokens, K)
     allowed: np.ndarray  # (tokens, K), with no dead ends
     gold: np.ndarray  # (tokens, K): the labels that agree with the gold tags, with no dead ends
-    once: np.ndarray  # (sentences, K): each label's at-most-once bit, or zero
+    once: np.ndarray  # (sentences, K + 1): each label's at-most-once bit, or zero
+    held: np.ndarray  # (tokens,): the bits of the types whose span, if it is open, must go on here
 
 
 class Workspace(NamedTuple):
@@ -192,7 +193,9 @@ def _run(
         if node_count + 2 * most > len(nodes) or edge_count + 2 * most > len(edges):
             break
         old, new, at = work.beams[position % 2], work.beams[1 - position % 2], first + position
-        token = Token(position, batch.emissions[at], batch.allowed[at], batch.gold[at], once, margin)
+        token = Token(
+            position, batch.emissions[at], batch.allowed[at], batch.gold[at], once, batch.held[at], margin
+        )
         free = edges[edge_count:]
         if pruning.samples:
             count = linked = keep_sampled(

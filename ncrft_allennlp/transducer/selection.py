@@ -31,13 +31,14 @@ class Pruning(NamedTuple):
 
 
 class Token(NamedTuple):
-    """What one step reads. Arrays are (K,)."""
+    """What one step reads: a token's part of `search.Sentences`."""
 
     position: int
     emissions: np.ndarray
     allowed: np.ndarray
     gold: np.ndarray
     once: np.ndarray
+    held: int
     margin: float
 
 
@@ -109,7 +110,8 @@ def rank_extensions(
                 continue
             if not token.allowed[label] or not total > -np.inf:
                 continue
-            if parent.used & token.once[label] and not grammar.continues[parent.label, label]:
+            barred = parent.used & token.once[label] or token.held & token.once[parent.label]
+            if barred and not grammar.continues[parent.label, label]:
                 continue
             candidate = candidates[-1]
             candidate.total, candidate.score = total, scratch.scores[label] - shift

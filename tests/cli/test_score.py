@@ -80,3 +80,14 @@ def test_the_first_token_that_differs_is_an_error(score, predicted, message, tmp
 @pytest.mark.parametrize("content", ["a B-X\nb O\n", '{"tokens": ["a"], "tags": ["O"]}', "word,tag\na,O\n"])
 def test_one_file_without_predictions(score, content):
     assert "the gold and the predicted file" in score(content)
+
+
+def test_one_text_split_in_two_ways_is_scored_by_characters(tmp_path, capsys):
+    text = "H. Lee met Bo-Yi."
+    gold = {"text": text, "spans": [[0, 6, "PER"], [11, 16, "PER"]]}
+    tokens = ["H", ".", "Lee", "met", "Bo", "-", "Yi", "."]
+    tags = ["B-PER", "I-PER", "I-PER", "O", "B-PER", "O", "O", "O"]
+    (tmp_path / "gold.jsonl").write_text(json.dumps(gold))
+    (tmp_path / "guess.jsonl").write_text(json.dumps({"text": text, "tokens": tokens, "tags": tags}))
+    assert main(["score", str(tmp_path / "gold.jsonl"), str(tmp_path / "guess.jsonl")]) == 0
+    assert "with 2 phrases; found: 2 phrases; correct: 1." in capsys.readouterr().out

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from ncrft_allennlp.cli.main import main
 from tests.support import DEMO
 
@@ -45,6 +47,32 @@ def test_empty_input_and_mistakes(trained, tmp_path, capsys):
     capsys.readouterr()
     assert tag(capsys, model, path) == (0, "", "")
     path.write_text('{"text": "a"}\n{"text": "b", "known_tags": ["B-NOPE"]}\n')
-    status, _, err = tag(capsys, model, path)
+    status, out, err = tag(capsys, model, path)
+    assert json.loads(out)["text"] == "a"
     assert status == 1 and "a.jsonl, line 2" in err and "B-NOPE" in err
     assert "no such model" in tag(capsys, tmp_path / "nowhere", path)[2]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", 'id,sentence\n1,"Smith, J. Trees, 2001."\n2,"Jones, K. Big cats, 2002."\n'),
+        ("a.csv", 'id,citation,year\n1,"Smith, J. Trees.",2001\n2,"Jones, K. Big cats.",2002\n'),
+        ("a.csv", 'citation\n"Smith, J. Trees. Nature, 2001."\n"Jones, K. Big cats. Science, 2002."\n'),
+        ("a.tsv", "1\tSmith, J. Trees, 2001.\n2\tJones, K. Big cats, 2002.\n"),
+    ],
+)
+def test_a_table_of_whole_sentences_is_not_read_as_tokens(trained, tmp_path, capsys, name, content):
+    (tmp_path / name).write_text(content)
+    status, out, err = tag(capsys, trained(), tmp_path / name)
+    assert (status, out) == (1, "") and "whole sentences" in err
+
+
+def test_a_result_can_be_corrected_and_tagged_again(trained, tmp_path, capsys):
+    path = tmp_path / "a.jsonl"
+    path.write_text('{"text": "Ann  Lee left."}')
+    first = json.loads(tag(capsys, trained(), path, "--n-best", 2)[1])
+    path.write_text(json.dumps({**first, "known_tags": ["B-ORG", "I-ORG", "O", "?"]}))
+    second = json.loads(tag(capsys, trained(), path)[1])
+    assert "n_best" not in second
+    assert (second["spans"][0]["text"], second["spans"][0]["end_char"]) == ("Ann  Lee", 8)

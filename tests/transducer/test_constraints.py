@@ -41,10 +41,9 @@ def test_an_answer_is_found_whenever_one_exists(names, history):
                 decode(layer, emissions, known, once)
             continue
         assert decode(layer, emissions, known, once, beam=Beam(1, 0.0)).tags[0] in possible
-        if names == BIOES:
-            wide = decode(layer, emissions, known, once, beam=Beam(2000, math.inf), n_best=1000)
-            assert sorted(tags for tags, _ in wide.n_best_tags[0]) == sorted(possible)
-            assert sum(probability for _, probability in wide.n_best_tags[0]) == pytest.approx(1)
+        wide = decode(layer, emissions, known, once, beam=Beam(2000, math.inf), n_best=1000)
+        assert sorted(tags for tags, _ in wide.n_best_tags[0]) == sorted(possible)
+        assert sum(probability for _, probability in wide.n_best_tags[0]) == pytest.approx(1)
     assert outcomes == {True, False}
 
 

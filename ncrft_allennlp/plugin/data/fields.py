@@ -87,9 +87,11 @@ class WordsField(_BatchedField, SequenceField):
     def __iter__(self) -> Iterator[Token]:
         return map(Token, self.words)
 
+    @overrides(check_signature=False)
     def __len__(self) -> int:
         return len(self.words)
 
+    @overrides(check_signature=False)
     def __str__(self) -> str:
         return " ".join(self.words)
 
@@ -135,8 +137,10 @@ class TagsField(_BatchedField):
     def human_readable_repr(self) -> Any:
         return self.sentence.tags
 
+    @overrides(check_signature=False)
     def __len__(self) -> int:
         return len(self.sentence.tokens)
 
+    @overrides(check_signature=False)
     def __str__(self) -> str:
         return " ".join(tag or "?" for tag in self.sentence.tags or [])

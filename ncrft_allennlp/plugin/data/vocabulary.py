@@ -40,7 +40,7 @@ def _count(instances: Iterable[Instance], base: Vocabulary | None) -> tuple[Coun
             spans = tags.sentence.has_spans if spans is None else spans
             tags.sentence.tags, tags.sentence.has_spans = tags.sentence.tags_as(spans), spans
             # Raw text was split by the default tokenizer, and new text must be split in the same way.
-            if tags.sentence.text is None:
+            if tags.sentence.text is None or "tokens" in (tags.sentence.record or ()):
                 words.update(tags.sentence.tokens)
         instance.count_vocab_items(counts)
     return counts, words, bool(spans)

@@ -45,9 +45,7 @@ class Request:
         if self.beam is None and self.margin is None:
             return default
         width = default.width if self.beam is None else self.beam
-        return replace(
-            default, width=width, margin=default.margin if self.margin is None else float(self.margin)
-        )
+        return replace(default, width=width, margin=default.margin if self.margin is None else self.margin)
 
     def n_best_for(self, sentence: Sentence) -> int | None:
         """A JSON input may ask for its own list. A list in that key is an earlier result, and is ignored."""
@@ -79,6 +77,7 @@ def results_of(sentences: Sequence[Sentence], decoded: Decoded, with_n_best: boo
     columns: Any = decoded.tags, decoded.spans, decoded.tag_confidences, decoded.probabilities
     for sentence, tags, spans, confidences, probability in zip(sentences, *columns):
         result = Record(sentence.fields)
+        result.pop("n_best", None)  # It is a request, or an earlier result.
         if sentence.text is not None:
             result["sentence" if "sentence" in (sentence.record or ()) else "text"] = sentence.text
         if spans:

@@ -62,7 +62,10 @@ def in_order(
     def run(part: list[Sentence] | UserError) -> Iterable[Tagged]:
         if isinstance(part, UserError):
             raise part
-        return zip(part, tag(part))
+        try:
+            return zip(part, tag(part))
+        except UserError:  # Go one by one, up to the sentence at fault.
+            return ((sentence, tag([sentence])[0]) for sentence in part)
 
     windows, threads = _windows(sentences, window), torch.get_num_threads()
     head = list(islice(windows, 2)) if parallel and threads > 1 else []

@@ -9,7 +9,8 @@ from allennlp.data import DataLoader
 from allennlp.nn.util import dist_reduce_sum
 from scipy.optimize import minimize_scalar
 
-from ncrft_allennlp.corpus import spans_of
+from ncrft_allennlp.corpus import Span, spans_of
+from ncrft_allennlp.corpus.scoring import is_judged
 from ncrft_allennlp.plugin.models.transducers import NcrfTransducer
 from ncrft_allennlp.transducer import Decoded
 
@@ -27,7 +28,7 @@ def _outcomes(
         for found, tags in zip(decoded.spans, gold):
             wanted = set(spans_of(tags))
             for start, end, label, confidence in found:
-                if None not in tags[max(start - 1, 0) : end + 1]:
+                if is_judged(Span(start, end, label), tags):
                     yield confidence, (start, end, label) in wanted
     else:
         for sentence in zip(decoded.tag_confidences, decoded.tags, gold):

@@ -14,6 +14,7 @@ from unittest import mock
 import allennlp_models.tagging.models.crf_tagger  # noqa: F401
 from allennlp.common import Params, Tqdm
 from allennlp.common.checks import ConfigurationError
+from overrides import overrides
 from tqdm import tqdm
 
 from ncrft_allennlp.errors import UserError
@@ -28,6 +29,7 @@ class _Bar(tqdm):
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **{**options, "leave": False, "disable": None})
 
+    @overrides(check_signature=False)
     def set_description(self, desc: str | None = None, refresh: bool = True) -> None:
         pass
 
