@@ -15,6 +15,8 @@ TINY = {
     "character_filters": 16,
     "hidden_size": 16,
     "dropout": 0.1,
+    "optimizer": "adam",
+    "word_dropout": 0.05,
     "learning_rate": 0.02,
     "epochs": 4,
 }

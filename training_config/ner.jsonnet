@@ -10,4 +10,10 @@
                      'or override train_data_path and validation_data_path.',
   vectors: self.glove,
   potentials: if self.recipe == 'paper' then 'log_softmax' else 'raw',
+  // Chosen on dev.
+  hidden_size: if self.recipe == 'paper' then 200 else 256,
+  optimizer: 'sgd',
+  epochs: 36,
+  word_dropout: 0,
+  length_noise: 10,
 }

@@ -85,10 +85,12 @@
 
   // Training
   batch_size:: 16,
+  length_noise:: if paper then 10 else 1,  // 0 sorts batches by length, and 10 mixes lengths freely
   epochs:: 28,
   local_epochs:: std.ceil(self.epochs / 14),  // of those, to pretrain the RNN transducer
   warmup:: 0,  // the share of steps over which the learning rate rises
-  learning_rate:: 2e-3,
+  optimizer:: 'adam',  // or 'sgd'
+  learning_rate:: if self.optimizer == 'sgd' then 0.03 else 2e-3,
   parameter_groups(rate):: null,
   paper_optimizer:: 'sgd',  // or 'adam'
   base_archive:: null,  // a model to go on from
@@ -100,27 +102,26 @@
 
   // crf_tagger sums its loss over the batch, where the transducers average it. Adam does not mind.
   local loss_scale = if chain then self.batch_size else 1,
-  local sgd(rate) = {
-    optimizer: { type: 'row_sgd', lr: rate / loss_scale, momentum: 0.9, nesterov: true },
-    learning_rate_scheduler: { type: 'inverse_time', decay: 0.05 },
-  },
+  local sgd(rate) = { type: 'row_sgd', lr: rate / loss_scale, momentum: 0.9, nesterov: true },
+  local paper_sgd(rate) = { optimizer: sgd(rate), learning_rate_scheduler: { type: 'inverse_time', decay: 0.05 } },
   local adam(rate) = { type: 'row_adam', lr: rate, parameter_groups: config.parameter_groups(rate) },
   local stage(epochs, schedule) = {
     num_epochs: epochs,
-    optimizer: adam(config.learning_rate),
+    optimizer: (if config.optimizer == 'sgd' then sgd else adam)(config.learning_rate),
     learning_rate_scheduler: { type: 'trapezoid' } + schedule,
     grad_norm: 5 * loss_scale,
   },
   local paper_stage =
-    { num_epochs: 200, patience: 20 } + if self.paper_optimizer == 'sgd' then sgd(0.01) else { optimizer: adam(1e-3) },
+    { num_epochs: 200, patience: 20 } + if self.paper_optimizer == 'sgd' then paper_sgd(0.01) else { optimizer: adam(1e-3) },
   // The NCRF transducer has two stages. The other models have one, with the epochs of both.
   only_stage:: if paper then paper_stage else stage(self.epochs, { warmup: config.warmup }),
   local_stage::
     if paper then paper_stage
     else stage(self.local_epochs, { warmup: config.warmup * config.epochs / std.max(config.local_epochs, 1), hold: 1 }),
   global_stage::
-    if paper then sgd(5e-3) { num_epochs: 50, patience: 10 } else stage(self.epochs - self.local_epochs, {}),
+    if paper then paper_sgd(5e-3) { num_epochs: 50, patience: 10 } else stage(self.epochs - self.local_epochs, {}),
 
+  assert std.member(['adam', 'sgd'], self.optimizer) : "optimizer must be 'adam' or 'sgd'",
   assert std.member(['default', 'paper'], self.recipe) : "recipe must be 'default' or 'paper'",
 
   random_seed: self.seed,
@@ -136,7 +137,7 @@
   },
   datasets_for_vocab_creation: ['train'],
   vocabulary: { type: 'tagging', unseen_labels: chain, base_archive: config.base_archive },
-  data_loader: { type: 'sentences', batch_size: config.batch_size, shuffle: true },
+  data_loader: { type: 'sentences', batch_size: config.batch_size, shuffle: true, length_noise: config.length_noise },
   validation_data_loader: { type: 'sentences', batch_size: 256, max_tokens: 2048 },
   model: {
     type: config.model_type,
