@@ -55,9 +55,9 @@ class Lstm(nn.Module):
         return [self.input_weight, self.recurrent_weight, self.bias]
 
     @overrides(check_signature=False)
-    def forward(self, inputs: Tensor, lengths: np.ndarray) -> Tensor:
-        """Read sentences that lie end to end: (tokens, input size) -> (tokens, hidden size)."""
-        return _run_layer([self], inputs, lengths)
+    def forward(self, inputs: Tensor, lengths: np.ndarray, rows: np.ndarray | None = None) -> Tensor:
+        """As `BiLstm`, in one direction."""
+        return _run_layer([self], inputs, lengths, rows)
 
 
 def run_with_torch(directions: list[Lstm], inputs: Tensor, lengths: np.ndarray, training: bool) -> Tensor:
@@ -77,24 +77,17 @@ def run_with_torch(directions: list[Lstm], inputs: Tensor, lengths: np.ndarray, 
     return nn.utils.rnn.pad_packed_sequence(packed._replace(data=hidden), batch_first=True)[0][mask]
 
 
-def _distinct_rows(inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct rows, and each row's index among them: one per word, unless embeddings are contextual."""
-    if len(inputs) < 100:
-        return inputs, np.arange(len(inputs))
-    whole_rows = inputs.view(np.dtype((np.void, inputs.strides[0]))).ravel().tolist()
-    first_seen: dict[Any, int] = {}
-    firsts, rows = np.unique(list(map(first_seen.setdefault, whole_rows, range(len(inputs)))), False, True)
-    return inputs[firsts], rows
-
-
-def _run_layer(directions: list[Any], inputs: Tensor, lengths: np.ndarray) -> Tensor:
+def _run_layer(directions: list[Any], inputs: Tensor, lengths: np.ndarray, rows: np.ndarray | None) -> Tensor:
     """The joined outputs of a forward `Lstm` and, if there are two, a backward one."""
-    if inputs.device.type != "cpu":
-        return run_with_torch(directions, inputs, lengths[lengths > 0], torch.is_grad_enabled())
+    on_cpu, learning = inputs.device.type == "cpu", torch.is_grad_enabled()
+    if rows is not None and (learning or not on_cpu):
+        inputs = inputs[torch.from_numpy(rows)]
+    if not on_cpu:
+        return run_with_torch(directions, inputs, lengths[lengths > 0], learning)
     runs = [(lstm, recurrence.chains(lengths, bool(second))) for second, lstm in enumerate(directions)]
-    if torch.is_grad_enabled():
+    if learning:
         return torch.cat([run_lstm(inputs.float(), forest, lstm.weights()) for lstm, forest in runs], 1)
-    distinct, rows = _distinct_rows(as_array(inputs.float()))
+    distinct, rows = as_array(inputs.float()), np.arange(len(inputs)) if rows is None else rows
     halves = []
     for lstm, forest in runs:
         weights = Weights(*map(as_array, lstm.weights()))
@@ -114,8 +107,12 @@ class BiLstm(nn.Module):
         self.dropout = nn.Dropout(dropout)
 
     @overrides(check_signature=False)
-    def forward(self, inputs: Tensor, lengths: np.ndarray) -> Tensor:
-        """(tokens, input size) and each sentence's length -> (tokens, 2 * hidden size)."""
+    def forward(self, inputs: Tensor, lengths: np.ndarray, rows: np.ndarray | None = None) -> Tensor:
+        """(tokens, input size) and each sentence's length -> (tokens, 2 * hidden size).
+
+        With `rows`, token t's input is `inputs[rows[t]]`, and each distinct input is projected once.
+        """
         for depth, directions in enumerate(zip(self.forwards, self.backwards)):
-            inputs = _run_layer(list(directions), self.dropout(inputs) if depth else inputs, lengths)
+            inputs = _run_layer(list(directions), self.dropout(inputs) if depth else inputs, lengths, rows)
+            rows = None
         return inputs

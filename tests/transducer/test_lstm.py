@@ -23,7 +23,9 @@ def test_linear_is_torchs_and_ignores_its_batch(seed):
 def test_bilstm_and_its_gradients_are_torchs(size, lengths):
     torch.manual_seed(0)
     lstm, lengths = BiLstm(5, size), np.array(lengths)
-    inputs = (3 * torch.randn(9, 5))[torch.randint(9, (lengths.sum(),))].requires_grad_()
+    words, rows = 3 * torch.randn(9, 5), torch.randint(9, (lengths.sum(),))
+    inputs = words[rows].requires_grad_()
+    assert torch.equal(lstm(words, lengths, rows.numpy()), lstm(inputs, lengths))
     ours = lstm(inputs, lengths)
     theirs = run_with_torch([lstm.forwards[0], lstm.backwards[0]], inputs, lengths, True)
     torch.testing.assert_close(ours, theirs, atol=1e-5, rtol=0)
@@ -31,5 +33,5 @@ def test_bilstm_and_its_gradients_are_torchs(size, lengths):
     gradients = [torch.autograd.grad(outputs, sources, weights) for outputs in (ours, theirs)]
     torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-4)
     with torch.no_grad():
-        assert torch.equal(lstm(inputs, lengths), ours)
+        assert torch.equal(lstm(words, lengths, rows.numpy()), ours)
         assert torch.equal(lstm(inputs[: lengths[0]], lengths[:1]), ours[: lengths[0]])

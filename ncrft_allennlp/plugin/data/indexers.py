@@ -24,14 +24,17 @@ class WordBatch(NamedTuple):
 
     @classmethod
     def of(cls, sentences: Sequence[Sequence[str]]) -> "WordBatch":
-        tokens = list(chain.from_iterable(sentences))
-        numbers = dict(zip(dict.fromkeys(tokens), range(1, len(tokens) + 1)))
-        lengths = list(map(len, sentences))
+        (words, rows), lengths = distinct_words(sentences), list(map(len, sentences))
         positions = np.zeros((len(lengths), max(lengths)), np.int64)
-        positions[np.arange(max(lengths)) < np.array(lengths)[:, None]] = list(
-            map(numbers.__getitem__, tokens)
-        )
-        return cls(list(numbers), positions)
+        positions[np.arange(max(lengths)) < np.array(lengths)[:, None]] = rows + 1
+        return cls(words, positions)
+
+
+def distinct_words(sentences: Sequence[Sequence[str]]) -> tuple[list[str], np.ndarray]:
+    """Each word once, and each token's index among them."""
+    tokens = list(chain.from_iterable(sentences))
+    numbers = dict(zip(dict.fromkeys(tokens), range(len(tokens))))
+    return list(numbers), np.fromiter(map(numbers.__getitem__, tokens), np.int64, len(tokens))
 
 
 def normalise(word: str) -> str:

@@ -7,7 +7,9 @@ import torch
 from allennlp.data import TextFieldTensors
 from allennlp.nn.util import get_text_field_mask
 
+from ncrft_allennlp.plugin.modules.character_cnn import CharacterCnn
 from ncrft_allennlp.plugin.modules.encoders import FlatEncoder, token_places
+from ncrft_allennlp.plugin.modules.word_embedding import WordEmbedding
 
 
 def _drop(inputs: torch.Tensor, rate: float) -> torch.Tensor:
@@ -38,8 +40,20 @@ class Transcription(NamedTuple):
             )
         else:
             states = self.encoder(_drop(embedded, dropout), mask).flatten(0, 1).index_select(0, places)
-        states = _drop(states, dropout)
-        return self.projection(states if self.feedforward is None else self.feedforward(states)), lengths
+        return self._scores(_drop(states, dropout)), lengths
+
+    def reads_words_apart(self) -> bool:
+        """Whether a word's embedding is the same in any sentence, and the encoder can share it."""
+        embedders = getattr(self.embedder, "_token_embedders", {"other": None}).values()
+        is_flat = isinstance(self.encoder, FlatEncoder)
+        return is_flat and all(isinstance(embedder, WordEmbedding | CharacterCnn) for embedder in embedders)
+
+    def of_words(self, words: TextFieldTensors, rows: np.ndarray, lengths: np.ndarray) -> torch.Tensor:
+        """The same scores from the distinct words, as one sentence, and each token's index among them."""
+        return self._scores(self.encoder.lstm(self.embedder(words)[0], lengths, rows))
+
+    def _scores(self, states: torch.Tensor) -> torch.Tensor:
+        return self.projection(states if self.feedforward is None else self.feedforward(states))
 
 
 def stateful_modules(model: torch.nn.Module) -> list[Any]:

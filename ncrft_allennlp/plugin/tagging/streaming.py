@@ -13,7 +13,7 @@ from ncrft_allennlp.corpus import Sentence
 from ncrft_allennlp.errors import UserError
 from ncrft_allennlp.plugin.tagging.results import Record
 
-# Sentences are sorted by length within a window of about this many tokens.
+# About this many tokens are read ahead and tagged together.
 WINDOW_TOKENS = 4096
 
 Tagged = tuple[Sentence, Record]

@@ -3,10 +3,10 @@
 import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 from allennlp.data import DatasetReader
 from allennlp.models import Model
@@ -16,7 +16,7 @@ from ncrft_allennlp.corpus import Sentence, sentence_from_json
 from ncrft_allennlp.errors import UserError
 from ncrft_allennlp.plugin.archive import Location
 from ncrft_allennlp.plugin.data.fields import WordsField
-from ncrft_allennlp.plugin.data.indexers import BatchIndexer
+from ncrft_allennlp.plugin.data.indexers import BatchIndexer, WordBatch, distinct_words
 from ncrft_allennlp.plugin.data.loader import pack
 from ncrft_allennlp.plugin.data.vocabulary import tokenizer_of
 from ncrft_allennlp.plugin.models.transcription import stateful_modules
@@ -39,11 +39,11 @@ class Tagger:
         self._transcription, self._layer = halves(model)
         self._indexers, self._stateful = reader._token_indexers, stateful_modules(model)
         self._device = next(model.parameters()).device
-        # Other indexers and their models may keep state, and use all of torch's threads by themselves.
-        self._is_reentrant = not self._stateful and all(
+        # Other embedders may keep state, and use all of torch's threads by themselves.
+        self._by_word = self._transcription.reads_words_apart() and all(
             isinstance(indexer, BatchIndexer) for indexer in self._indexers.values()
         )
-        self._lock = nullcontext() if self._is_reentrant else threading.Lock()
+        self._lock = threading.Lock()
 
     @classmethod
     def load(cls, archive: Location, cuda_device: int = -1) -> "Tagger":
@@ -80,7 +80,7 @@ class Tagger:
     ) -> Iterator[Tagged]:
         """Each sentence with its result, in order. `at_once` answers one before it reads the next."""
         tag = partial(self._tag_window, request=request)
-        return in_order(tag, sentences, 1 if at_once else WINDOW_TOKENS, self._is_reentrant and not at_once)
+        return in_order(tag, sentences, 1 if at_once else WINDOW_TOKENS, self._by_word and not at_once)
 
     def _tag_window(self, sentences: list[Sentence], request: Request) -> list[Record]:
         lengths = [len(sentence.tokens) for sentence in sentences]
@@ -89,7 +89,10 @@ class Tagger:
             groups[request.n_best_for(sentences[index]), lengths[index] == 0].append(index)
         results: list[Any] = [None] * len(sentences)
         for (n_best, _), indices in groups.items():
-            for batch in pack(indices, lengths, _BATCH_SENTENCES, _BATCH_TOKENS):
+            # Word by word there is no padding, so a window is one batch.
+            for batch in (
+                [indices] if self._by_word else pack(indices, lengths, _BATCH_SENTENCES, _BATCH_TOKENS)
+            ):
                 tagged = self._tag_batch([sentences[index] for index in batch], request, n_best)
                 for index, result in zip(batch, tagged):
                     results[index] = result
@@ -99,8 +102,10 @@ class Tagger:
         constraints = {
             index: found for index, one in enumerate(sentences) if (found := request.constraint_for(one))
         }
+        words = [sentence.tokens for sentence in sentences]
+        lengths = np.fromiter(map(len, words), np.int64, len(words))
         with torch.no_grad():
-            emissions, lengths = self._emissions(sentences)
+            emissions = self._emissions(words, lengths)
             try:
                 beam = request.search(self._layer.beam)
                 decoded = self._layer.flat_decode(emissions, lengths, n_best or 1, beam, constraints)
@@ -108,18 +113,21 @@ class Tagger:
                 raise UserError(f"{sentences[error.sentence].where()}: {error}") from None
         return results_of(sentences, decoded, n_best is not None)
 
-    def _emissions(self, sentences: list[Sentence]) -> tuple[torch.Tensor, Any]:
-        if not sentences[0].tokens:
-            return torch.empty(0, len(self._layer.labels)), torch.zeros(
-                len(sentences), dtype=torch.long
-            ).numpy()
-        fields = [WordsField(sentence.tokens, self._indexers) for sentence in sentences]
+    def _emissions(self, sentences: list[list[str]], lengths: np.ndarray) -> torch.Tensor:
+        if not sentences[0]:
+            return torch.empty(0, len(self._layer.labels))
+        if self._by_word:
+            words, rows = distinct_words(sentences)
+            batch = WordBatch(words, np.arange(1, len(words) + 1)[None])
+            tensors = {name: one.index_batch(batch, self.model.vocab) for name, one in self._indexers.items()}
+            return self._transcription.of_words(self._on_device(tensors), rows, lengths)
+        fields = [WordsField(tokens, self._indexers) for tokens in sentences]
         with self._lock:
             for field in fields:
                 field.index(self.model.vocab)
             for module in self._stateful:
                 module.reset_states()
-            tokens = fields[0].batch_tensors(fields)
-            return self._transcription(
-                tokens if self._device.type == "cpu" else move_to_device(tokens, self._device)
-            )
+            return self._transcription(self._on_device(fields[0].batch_tensors(fields)))[0]
+
+    def _on_device(self, tensors: Any) -> Any:
+        return tensors if self._device.type == "cpu" else move_to_device(tensors, self._device)
