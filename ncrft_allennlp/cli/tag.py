@@ -38,7 +38,9 @@ def run(args: argparse.Namespace) -> None:
     once = [kind.strip() for kind in args.at_most_once.split(",")] if args.at_most_once else ()
     request, options = Request(args.n_best, args.beam, args.margin, once), reader_options(args)
     tagger = Tagger.load(args.model, args.cuda_device)
-    gc.freeze()  # Collections need not visit the million objects of the imports again and again.
+    # Tagging makes many objects and no cycles, and a collection stops every thread.
+    gc.freeze()
+    gc.set_threshold(200_000)
     sentences = read_sentences(args.file, options, tagged=False, tokenize=tagger.tokenizer.offsets)
     tagged = tagger.tag_sentences(sentences, request, at_once=args.file == "-" and sys.stdin.isatty())
     if args.to == "conll":

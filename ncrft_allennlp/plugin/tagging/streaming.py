@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain, islice
 
 import torch
@@ -41,7 +42,7 @@ def _windows(sentences: Iterable[Sentence], tokens: int) -> Iterator[list[Senten
 @contextmanager
 def _workers(count: int) -> Iterator[ThreadPoolExecutor]:
     """A pool in which torch keeps to one thread per worker."""
-    started = threading.Barrier(count + 1)
+    started, before = threading.Barrier(count + 1), torch.get_num_threads()
 
     def start() -> None:
         torch.get_num_threads()  # A thread's first call copies the global setting.
@@ -52,8 +53,34 @@ def _workers(count: int) -> Iterator[ThreadPoolExecutor]:
         for _ in range(count):
             pool.submit(start)
         started.wait()
-        torch.set_num_threads(count)
+        torch.set_num_threads(before)
         yield pool
+
+
+class _Job:
+    def __init__(self, pool: ThreadPoolExecutor, work: Callable[[], Iterable[Tagged]]) -> None:
+        self.work, self.future = work, pool.submit(work)
+
+    def take_over(self) -> bool:
+        """Do the work on this thread, unless a worker has begun it."""
+        if not self.future.cancel():
+            return False
+        threads, self.future = torch.get_num_threads(), Future()
+        torch.set_num_threads(1)
+        try:
+            self.future.set_result(self.work())
+        except Exception as error:
+            self.future.set_exception(error)
+        finally:
+            torch.set_num_threads(threads)
+        return True
+
+
+def _next_result(pending: deque[_Job]) -> Iterable[Tagged]:
+    """The caller's thread works while it waits. One thread more than cores would stall them on the GIL."""
+    while not pending[0].future.done() and any(job.take_over() for job in islice(pending, 1, None)):
+        pass
+    return pending.popleft().future.result()
 
 
 def in_order(
@@ -72,11 +99,11 @@ def in_order(
     if len(head) < 2:
         yield from chain.from_iterable(map(run, chain(head, windows)))
         return
-    with _workers(threads) as pool:
-        pending: deque[Future[Iterable[Tagged]]] = deque()
+    with _workers(threads - 1) as pool:
+        pending: deque[_Job] = deque()
         for part in chain(head, windows):
-            pending.append(pool.submit(run, part))
-            if len(pending) > 2 * threads:
-                yield from pending.popleft().result()
+            pending.append(_Job(pool, partial(run, part)))
+            if len(pending) > 4 * threads:
+                yield from _next_result(pending)
         while pending:
-            yield from pending.popleft().result()
+            yield from _next_result(pending)
