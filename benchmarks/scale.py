@@ -14,7 +14,7 @@ from typing import Any
 from ncrft_allennlp.corpus import read_sentences
 
 
-def measure(name: str, *command: Any, threads: int = 1) -> None:
+def measure(name: str | None, *command: Any, threads: int = 1) -> None:
     program, *arguments = map(str, command)
     environment, started = {**os.environ, "OMP_NUM_THREADS": str(threads)}, time.perf_counter()
     silent: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -24,7 +24,8 @@ def measure(name: str, *command: Any, threads: int = 1) -> None:
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"{name} failed: {command}")
-    print(f"| {name} | {time.perf_counter() - started:.2f} | {usage.ru_maxrss / 1024:,.0f} |", flush=True)
+    if name is not None:
+        print(f"| {name} | {time.perf_counter() - started:.2f} | {usage.ru_maxrss / 1024:,.0f} |", flush=True)
 
 
 def write_tokens(path: Path, sequences: Any) -> Path:
@@ -33,11 +34,38 @@ def write_tokens(path: Path, sequences: Any) -> Path:
     return path
 
 
+def measure_stock_start(folder: Path) -> None:
+    """`allennlp predict` with the smallest `crf_tagger`, no plugin, and a predictor that needs no spaCy."""
+    corpus, config = folder / "stock.conll", folder / "stock.json"
+    corpus.write_text("Ann X O I-PER\nleft X O O\n")
+    embedder = {"token_embedders": {"tokens": {"type": "embedding", "embedding_dim": 2}}}
+    model = {
+        "type": "crf_tagger",
+        "text_field_embedder": embedder,
+        "encoder": {"type": "pass_through", "input_dim": 2},
+    }
+    parts = {
+        "dataset_reader": {"type": "conll2003"},
+        "train_data_path": str(corpus),
+        "data_loader": {"batch_size": 1},
+    }
+    config.write_text(
+        json.dumps({**parts, "model": model, "trainer": {"optimizer": "adam", "num_epochs": 1}})
+    )
+    measure(None, "allennlp", "train", config, "-s", folder / "stock")
+    command = "allennlp", "predict", folder / "stock" / "model.tar.gz", corpus, "--use-dataset-reader"
+    measure(
+        "`allennlp predict` with a tiny `crf_tagger`, one sentence",
+        *command,
+        "--predictor",
+        "text_classifier",
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model")
     parser.add_argument("corpus", help="its sentences are repeated to make the inputs")
-    parser.add_argument("--crf", help="a crf_tagger archive, to time the start-up of `allennlp predict`")
     parser.add_argument("--millions", type=int, default=10)
     args = parser.parse_args()
     words = [sentence.tokens for sentence in read_sentences(args.corpus)]
@@ -47,16 +75,7 @@ def main() -> None:
         path, tag = Path(scratch, "input.jsonl"), ("ncrft", "tag", args.model)
         measure("`ncrft --help`", "ncrft", "--help")
         measure("`ncrft tag`, one sentence", *tag, write_tokens(path, words[:1]))
-        if args.crf:
-            options = "--predictor", "ncrft_tagger", "--include-package", "ncrft_allennlp"
-            measure(
-                "`allennlp predict` with `crf_tagger`, one sentence",
-                "allennlp",
-                "predict",
-                args.crf,
-                path,
-                *options,
-            )
+        measure_stock_start(Path(scratch))
         for length in (500, 5000, 50_000):
             stream = cycle(tokens)
             write_tokens(path, (list(islice(stream, length)) for _ in range(500_000 // length)))

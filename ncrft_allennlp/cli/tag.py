@@ -30,6 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if args.n_best is not None and args.to != "jsonl":
         raise UserError(f"--to {args.to} shows one sequence; for --n-best, use --to jsonl")
+    # The imports and the tagging make millions of objects and few cycles, and a collection stops all threads.
+    gc.set_threshold(200_000)
     from ncrft_allennlp import Tagger
     from ncrft_allennlp.corpus import read_sentences, write_conll
     from ncrft_allennlp.corpus.html import write_html
@@ -38,9 +40,7 @@ def run(args: argparse.Namespace) -> None:
     once = [kind.strip() for kind in args.at_most_once.split(",")] if args.at_most_once else ()
     request, options = Request(args.n_best, args.beam, args.margin, once), reader_options(args)
     tagger = Tagger.load(args.model, args.cuda_device)
-    # Tagging makes many objects and no cycles, and a collection stops every thread.
     gc.freeze()
-    gc.set_threshold(200_000)
     sentences = read_sentences(args.file, options, tagged=False, tokenize=tagger.tokenizer.offsets)
     tagged = tagger.tag_sentences(sentences, request, at_once=args.file == "-" and sys.stdin.isatty())
     if args.to == "conll":
