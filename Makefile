@@ -22,7 +22,7 @@ demo: $(READY)
 	echo "Nadia Okafor left Brightwater Mills for Lisbon on Friday." | $(BIN)/ncrft tag runs/demo
 
 test: $(READY)
-	$(BIN)/pytest -q
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q
 
 lint: $(READY)
 	$(BIN)/ruff check .
