@@ -3,6 +3,7 @@
 import argparse
 import errno
 import json
+import os
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -56,6 +57,15 @@ def _check(args: argparse.Namespace) -> None:
             raise UserError(f"--force would delete {name}, which this run needs. Give -o a new folder.")
 
 
+def _choose_threads(config: dict[str, Any]) -> None:
+    """Only ELMo and transformers gain from torch's threads. On a busy machine they slow the rest a lot."""
+    import torch
+
+    embedders = config["model"].get("text_field_embedder", {}).get("token_embedders", {})
+    if "OMP_NUM_THREADS" not in os.environ and embedders.keys() <= {"tokens", "token_characters"}:
+        torch.set_num_threads(1)
+
+
 def run(args: argparse.Namespace) -> None:
     _check(args)
     options, folder = reader_options(args), args.output
@@ -70,6 +80,7 @@ def run(args: argparse.Namespace) -> None:
         config = choose_config(Wishes(args.train, args.dev, options, *choices))
         if args.force:
             discard(folder)
+    _choose_threads(config)
     cure = f"the same command with --resume{' in place of --force' * args.force} to go on."
     try:
         metrics = train_quietly(config, folder, resume)
