@@ -28,7 +28,7 @@ _NOT_FINITE = "some scores are NaN or infinite; if training diverged, lower its 
 class ConstraintError(UserError):
     """What is fixed for one sentence of a batch cannot be met."""
 
-    def __init__(self, message: str, sentence: int = 0) -> None:
+    def __init__(self, message: str, sentence: int) -> None:
         super().__init__(message)
         self.sentence = sentence
 
@@ -165,9 +165,9 @@ class Transducer(nn.Module):
         local = bool(self.is_local)
         normalise = self.potentials == "log_softmax" and not local
         scores = emissions.to("cpu", torch.float32)
-        return self.scorer.snapshot(normalise, local, with_dropout), scores.log_softmax(
-            1
-        ) if normalise else scores
+        if normalise:
+            scores = scores.log_softmax(1)
+        return self.scorer.snapshot(normalise, local, with_dropout), scores
 
     def _sentences(
         self, scores: Tensor, lengths: np.ndarray, constraints: dict[int, Constraint] | None = None

@@ -1,6 +1,5 @@
 """What decoding returns."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -35,7 +34,7 @@ class Decoded:
         """The best path, as label indices."""
         return self._split(self._arrays.labels[0].tolist())
 
-    @cached_property
+    @property
     def tags(self) -> list[list[str]]:
         """The best path in IOB2, or as plain tags."""
         return self._split(self._labels.tag_names[self._arrays.tags[0]].tolist())

@@ -28,9 +28,12 @@ class Transcription(NamedTuple):
     encoder: Any
     feedforward: Any
     projection: Any
+    stateful: list[Any]  # see `stateful_modules`
 
     def __call__(self, tokens: TextFieldTensors, dropout: float = 0.0) -> tuple[torch.Tensor, np.ndarray]:
         """The scores (tokens, K) and each sentence's length."""
+        for module in self.stateful:
+            module.reset_states()
         mask = get_text_field_mask(tokens)
         places, lengths = token_places(mask)
         embedded = self.embedder(tokens)

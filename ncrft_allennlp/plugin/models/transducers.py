@@ -79,7 +79,7 @@ class NcrfTransducer(Model):
             scheduled_sampling=scheduled_sampling,
             type_weights=type_weights,
         )
-        self.dropout, self.label_namespace = dropout, label_namespace
+        self.dropout = dropout
         self._gold = GoldTable(labels)
         self._metric = TaggingMetric(labels.has_spans, verbose_metrics)
         self._stateful = stateful_modules(self)
@@ -88,11 +88,11 @@ class NcrfTransducer(Model):
 
     @property
     def transcription(self) -> Transcription:
-        return Transcription(self.text_field_embedder, self.encoder, self.feedforward, self.projection)
+        return Transcription(
+            self.text_field_embedder, self.encoder, self.feedforward, self.projection, self._stateful
+        )
 
     def emissions(self, tokens: TextFieldTensors) -> tuple[torch.Tensor, np.ndarray]:
-        for module in self._stateful:
-            module.reset_states()
         return self.transcription(tokens, self.dropout if self.training else 0.0)
 
     @overrides(check_signature=False)

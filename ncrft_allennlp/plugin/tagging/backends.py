@@ -6,7 +6,7 @@ from allennlp_models.tagging.models.crf_tagger import CrfTagger
 
 from ncrft_allennlp.errors import UserError
 from ncrft_allennlp.plugin.data.labels import label_set
-from ncrft_allennlp.plugin.models.transcription import Transcription
+from ncrft_allennlp.plugin.models.transcription import Transcription, stateful_modules
 from ncrft_allennlp.plugin.models.transducers import NcrfTransducer
 from ncrft_allennlp.transducer import Beam, Transducer
 
@@ -33,6 +33,5 @@ def _chain_halves(model: CrfTagger) -> tuple[Transcription, Transducer]:
     def projection(states: torch.Tensor) -> torch.Tensor:
         return project(states)[:, used]
 
-    return Transcription(
-        model.text_field_embedder, model.encoder, model._feedforward, projection
-    ), layer.eval()
+    modules = model.text_field_embedder, model.encoder, model._feedforward, projection
+    return Transcription(*modules, stateful_modules(model)), layer.eval()

@@ -19,7 +19,6 @@ from ncrft_allennlp.plugin.data.fields import WordsField
 from ncrft_allennlp.plugin.data.indexers import BatchIndexer, WordBatch, distinct_words
 from ncrft_allennlp.plugin.data.loader import pack
 from ncrft_allennlp.plugin.data.vocabulary import tokenizer_of
-from ncrft_allennlp.plugin.models.transcription import stateful_modules
 from ncrft_allennlp.plugin.tagging.backends import halves
 from ncrft_allennlp.plugin.tagging.loading import load_model
 from ncrft_allennlp.plugin.tagging.results import Record, Request, results_of
@@ -37,7 +36,7 @@ class Tagger:
     def __init__(self, model: Model, reader: DatasetReader) -> None:
         self.model, self.tokenizer = model.eval(), tokenizer_of(model.vocab)
         self._transcription, self._layer = halves(model)
-        self._indexers, self._stateful = reader._token_indexers, stateful_modules(model)
+        self._indexers = reader._token_indexers
         self._device = next(model.parameters()).device
         # Other embedders may keep state, and use all of torch's threads by themselves.
         self._by_word = self._transcription.reads_words_apart() and all(
@@ -125,8 +124,6 @@ class Tagger:
         with self._lock:
             for field in fields:
                 field.index(self.model.vocab)
-            for module in self._stateful:
-                module.reset_states()
             return self._transcription(self._on_device(fields[0].batch_tensors(fields)))[0]
 
     def _on_device(self, tensors: Any) -> Any:
