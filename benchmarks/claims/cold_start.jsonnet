@@ -1,0 +1,1 @@
+(import 'base.libsonnet') { trainer+: { stages: [$.only_stage { normalization: 'global' }] } }

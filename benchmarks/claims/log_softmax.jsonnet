@@ -1,0 +1,1 @@
+(import 'base.libsonnet') { potentials: 'log_softmax' }

@@ -1,0 +1,1 @@
+(import 'base.libsonnet') { model+: { objective: { type: 'monte_carlo' } } }

@@ -1,0 +1,1 @@
+(import 'base.libsonnet') { width: 2 }
