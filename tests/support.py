@@ -18,6 +18,8 @@ TINY = {
     "optimizer": "adam",
     "word_dropout": 0.05,
     "learning_rate": 0.02,
+    "batch_size": 16,
+    "span_swaps": 0,
     "epochs": 4,
 }
 

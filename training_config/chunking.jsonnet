@@ -10,4 +10,10 @@
   word_size: if self.recipe == 'paper' then 50 else 100,
   num_layers: 2,
   paper_optimizer: 'adam',
+  // Chosen on dev.
+  hidden_size: if self.recipe == 'paper' then 200 else 160,
+  batch_size: if self.recipe == 'paper' then 16 else 32,
+  dropout: if self.recipe == 'paper' then 0.5 else 0.4,
+  epochs: 22,
+  learning_rate: 4e-3,
 }

@@ -10,4 +10,8 @@
   word_size: 300,
   potentials: if self.recipe == 'paper' then 'log_softmax' else 'raw',
   paper_optimizer: 'adam',
+  batch_size: if self.recipe == 'paper' then 16 else 32,
+  epochs: 16,
+  learning_rate: 4e-3,
+  span_swaps: 0.15,
 }

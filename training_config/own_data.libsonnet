@@ -3,5 +3,7 @@
   sentences:: error 'set sentences, the size of the training set',
   // A small corpus needs more passes: 64 for 300 sentences, 22 for 14,000 and 9 for 300,000.
   epochs: std.clamp(std.floor(300 / std.pow(self.sentences, 0.27)), 5, 80),
+  // Swaps teach a small corpus new combinations. In a large one they add noise, which harms chunking.
+  span_swaps: if self.sentences < 5000 then 0.3 else 0,
   learning_rate: if self.vectors == null then 3e-3 else 2e-3,
 }

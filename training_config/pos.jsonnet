@@ -9,4 +9,7 @@
   test: file('test'),
   spans: false,
   vectors: self.glove,
+  epochs: 14,
+  batch_size: if self.recipe == 'paper' then 16 else 32,
+  learning_rate: 4e-3,
 }

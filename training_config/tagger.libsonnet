@@ -86,6 +86,7 @@
   // Training
   batch_size:: 16,
   length_noise:: if paper then 10 else 1,  // 0 sorts batches by length, and 10 mixes lengths freely
+  span_swaps:: 0,  // the share of spans that each epoch replaces with others of their type
   epochs:: 28,
   local_epochs:: std.ceil(self.epochs / 14),  // of those, to pretrain the RNN transducer
   warmup:: 0,  // the share of steps over which the learning rate rises
@@ -137,7 +138,15 @@
   },
   datasets_for_vocab_creation: ['train'],
   vocabulary: { type: 'tagging', unseen_labels: chain, base_archive: config.base_archive },
-  data_loader: { type: 'sentences', batch_size: config.batch_size, shuffle: true, length_noise: config.length_noise },
+  // Swaps make new sentences, on which a frozen network would have to run again in every epoch.
+  local swaps = self.span_swaps != 0 && self.spans && !paper && self.elmo == null && self.transformer == null,
+  data_loader: {
+    type: 'sentences',
+    batch_size: config.batch_size,
+    shuffle: true,
+    length_noise: config.length_noise,
+    [if swaps then 'span_swaps']: config.span_swaps,
+  },
   validation_data_loader: { type: 'sentences', batch_size: 256, max_tokens: 2048 },
   model: {
     type: config.model_type,

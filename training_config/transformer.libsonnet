@@ -6,6 +6,7 @@
   dropout: 0.1,
   // A few hundred sentences need more passes.
   epochs: if 'sentences' in super then std.clamp(std.ceil(12000 / self.sentences), 4, 20) else 4,
+  batch_size: 16,
   warmup: 0.1,
   optimizer: 'adam',
   learning_rate: 2e-3,

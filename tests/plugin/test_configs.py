@@ -12,9 +12,10 @@ from fixtures.make_tiny_transformer import write_transformer
 from ncrft_allennlp import Tagger
 from ncrft_allennlp.corpus import read_sentences
 from ncrft_allennlp.errors import UserError
+from ncrft_allennlp.experiments.configs import ConfigFile
 from tests.support import DEMO, ROOT, config, train, write_corpus
 
-NAMES = ["ner", "ner_elmo", "ner_bert", "ner_dutch", "chunking", "pos", "citations", "slots", "addresses"]
+NAMES = sorted(path.stem for path in (ROOT / "training_config").glob("*.jsonnet"))
 DEV = str(DEMO / "dev.conll")
 
 
@@ -59,6 +60,22 @@ def test_the_papers_recipe_and_the_baselines_loss_scale():
     assert ours["model"]["objective"] == {"type": "early_update", "width": 128, "margin": None}
     for part in ("text_field_embedder", "encoder", "dropout"):
         assert ours["model"][part] == chain["model"][part]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_baseline_gets_the_same_data_encoder_and_epochs(name):
+    def essentials(model_type):
+        file = ConfigFile(ROOT / "training_config" / f"{name}.jsonnet", {}).config(1, model_type)
+        shared = [file["model"][part] for part in ("text_field_embedder", "encoder", "dropout")]
+        return shared, file["data_loader"], sum(stage["num_epochs"] for stage in file["trainer"]["stages"])
+
+    assert essentials("crf_tagger") == essentials("rnn_transducer") == essentials("ncrf_transducer")
+
+
+def test_no_swaps_spoil_the_papers_recipe_or_a_frozen_networks_cache():
+    swapping = [name for name in NAMES if "span_swaps" in shipped(name)["data_loader"]]
+    assert swapping == ["addresses", "citations", "ner", "ner_dutch"]
+    assert "span_swaps" not in config(recipe="paper", span_swaps=0.3)["data_loader"]
 
 
 def test_ner_elmo_itself_with_local_files(tmp_path):

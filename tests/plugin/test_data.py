@@ -1,6 +1,7 @@
 """The reader, indexers, loader, vocabulary and embedders."""
 
 import json
+import random
 
 import pytest
 import torch
@@ -8,7 +9,7 @@ from allennlp.data import Vocabulary
 
 from ncrft_allennlp.errors import UserError
 from ncrft_allennlp.plugin.data.indexers import UNKNOWN, CharacterIndexer, WordBatch, WordIndexer
-from ncrft_allennlp.plugin.data.labels import entries
+from ncrft_allennlp.plugin.data.labels import bioul, entries
 from ncrft_allennlp.plugin.data.loader import SentenceLoader
 from ncrft_allennlp.plugin.data.reader import TaggedCorpusReader
 from ncrft_allennlp.plugin.data.vocabulary import TaggingVocabulary
@@ -98,3 +99,17 @@ def test_dev_is_read_as_the_training_task(tmp_path):
     assert next(iter(dev))["metadata"][0]["tags"] == ["I-X"]
     with pytest.raises(UserError, match="the task marks spans"):
         SentenceLoader(TaggedCorpusReader(), tmp_path / "a").index_with(spans)
+
+
+@pytest.mark.parametrize("held", [None, 16])
+def test_swaps_differ_by_epoch_and_leave_the_corpus_as_it_was(held):
+    random.seed(0)
+    loader = loaded(DEMO / "dev.conll", span_swaps=0.5, max_instances_in_memory=held)
+    plain, first, second = words_in(loaded(DEMO / "dev.conll")), words_in(loader), words_in(loader)
+    assert len(first) == len(second) == len(plain)
+    assert set(first) != set(second) and set(first) - set(plain)
+    assert sorted(tuple(one["tokens"].words) for one in loader.iter_instances()) == sorted(plain)
+    for batch in loader:
+        for entry, labels in zip(batch["metadata"], batch["tags"].tolist()):
+            names = [entries(loader._vocab)[label] for label in labels[: len(entry["words"])]]
+            assert names == bioul(entry["tags"])

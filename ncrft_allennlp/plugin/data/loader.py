@@ -2,12 +2,19 @@
 
 import random
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
+from allennlp.common.checks import ConfigurationError
 from allennlp.data import DataLoader, DatasetReader, Instance
-from allennlp.data.data_loaders import MultiProcessDataLoader
+from allennlp.data.data_loaders import MultiProcessDataLoader, TensorDict
 from allennlp.data.samplers import BatchSampler
+from more_itertools import chunked
 from overrides import overrides
+
+from ncrft_allennlp.corpus.swapping import swap_spans
+from ncrft_allennlp.plugin.data.labels import marks_spans
+from ncrft_allennlp.plugin.data.reader import TaggedCorpusReader
 
 MAX_BATCH_TOKENS = 8192
 
@@ -61,6 +68,8 @@ class SentenceLoader(MultiProcessDataLoader):
     """Batches of up to `batch_size` sentences and `max_tokens` tokens. No sentence is dropped or cut.
 
     When shuffling, each length is scaled at random by up to 2^`length_noise` either way before sorting.
+    In each epoch, the share `span_swaps` of the spans give way to others of their type from the same data.
+    That is done for `tagged_corpus` alone, since other readers may have more fields for each token.
     """
 
     def __init__(
@@ -74,7 +83,11 @@ class SentenceLoader(MultiProcessDataLoader):
         num_workers: int = 0,
         max_instances_in_memory: int = None,
         quiet: bool = False,
+        span_swaps: float = 0.0,
     ) -> None:
+        if not 0 <= span_swaps <= 1:
+            raise ConfigurationError(f"span_swaps is a share from 0 to 1, not {span_swaps}.")
+        self._span_swaps = span_swaps if isinstance(reader, TaggedCorpusReader) else 0.0
         super().__init__(
             reader,
             data_path,
@@ -83,3 +96,17 @@ class SentenceLoader(MultiProcessDataLoader):
             max_instances_in_memory=max_instances_in_memory,
             quiet=quiet,
         )
+
+    @overrides(check_signature=False)
+    def _instances_to_batches(
+        self, instance_iterator: Iterable[Instance], move_to_device: bool
+    ) -> Iterator[TensorDict]:
+        if self._span_swaps and marks_spans(self._vocab):
+            groups = chunked(instance_iterator, self.max_instances_in_memory)
+            instance_iterator = chain.from_iterable(map(self._swapped, groups))
+        return super()._instances_to_batches(instance_iterator, move_to_device)
+
+    def _swapped(self, instances: list[Instance]) -> Iterator[Instance]:
+        sentences = [instance["tags"].sentence for instance in instances]
+        for instance, old, new in zip(instances, sentences, swap_spans(sentences, self._span_swaps)):
+            yield instance if new is old else self.reader.instance_of(new)

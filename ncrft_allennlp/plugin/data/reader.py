@@ -52,7 +52,7 @@ class TaggedCorpusReader(DatasetReader):
     @overrides
     def _read(self, file_path: Any) -> Iterable[Instance]:
         sentences = self._part(**file_path) if isinstance(file_path, Mapping) else self._whole(file_path)
-        return map(self._instance, self.shard_iterable(sentences))
+        return map(self.instance_of, self.shard_iterable(sentences))
 
     def _whole(self, path: str | os.PathLike[str]) -> Iterator[Sentence]:
         if self._hint and "://" not in str(path) and not os.path.exists(path):
@@ -66,7 +66,7 @@ class TaggedCorpusReader(DatasetReader):
         held = set(random.Random(0).sample(range(count), hold_out))
         return (one for index, one in enumerate(self._whole(path)) if (index in held) == (part == "dev"))
 
-    def _instance(self, sentence: Sentence) -> Instance:
+    def instance_of(self, sentence: Sentence) -> Instance:
         metadata: dict[str, Any] = {"words": sentence.tokens}
         if sentence.record is not None:
             metadata["record"] = sentence.record
@@ -82,7 +82,7 @@ class TaggedCorpusReader(DatasetReader):
     @overrides(check_signature=False)
     def text_to_instance(self, tokens: Iterable[Any]) -> Instance:
         """An untagged instance from strings or `Token`s."""
-        return self._instance(Sentence([str(token) for token in tokens]))
+        return self.instance_of(Sentence([str(token) for token in tokens]))
 
     @overrides
     def apply_token_indexers(self, instance: Instance) -> None:

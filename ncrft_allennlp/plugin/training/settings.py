@@ -95,6 +95,8 @@ def _continuing(wishes: Wishes, base: str, fields: dict[str, Any]) -> dict[str, 
         if block.get("type") in _BUNDLED:
             block["base_archive"] = base
     fine_tunes = any(block.get("type") == "bundled_transformer" for block in embedders.values())
+    if any(block.get("type") in _BUNDLED for block in embedders.values()):
+        fields["span_swaps"] = 0
     fields.update(model_type=model_type, base_archive=base, history=model.get("history", "tokens"))
     config = _evaluate(fields, fine_tunes)
     config["model"], config["dataset_reader"]["token_indexers"] = {**model, "type": model_type}, indexers
