@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import TypeVar
 
 import numba
+from numba.core.codegen import get_host_cpu_features
 
 Function = TypeVar("Function", bound=Callable)
+CPU_FEATURES = get_host_cpu_features() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
 
 # numba expires a cached function when its own file changes, but not when a function that it calls does.
 _SOURCES = hashlib.sha1(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))

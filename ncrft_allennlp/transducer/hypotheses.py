@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ncrft_allennlp.transducer.compiled import allocating, inner
-from ncrft_allennlp.transducer.matmul import add_product, matrix
+from ncrft_allennlp.transducer.matmul import add_product
 from ncrft_allennlp.transducer.recurrence import Weights, lstm_cell
-from ncrft_allennlp.transducer.simd import copy, log_sum_exp
+from ncrft_allennlp.transducer.simd import copy, log_sum_exp, matrix
 
 SILENT = -1
 

@@ -1,5 +1,6 @@
 """The LSTM modules behind F and G."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,35 +8,48 @@ import torch
 from overrides import overrides
 from torch import Tensor, nn
 
-from ncrft_allennlp.transducer import recurrence
+from ncrft_allennlp.transducer import pairs, recurrence
 from ncrft_allennlp.transducer.linear import as_array
-from ncrft_allennlp.transducer.matmul import affine
+from ncrft_allennlp.transducer.matmul import affine, product, transpose
 from ncrft_allennlp.transducer.recurrence import Forest, Weights
+
+
+def _operands(rounded: bool) -> tuple[Callable, Callable]:
+    """How to prepare the left and the right matrix of a product."""
+    return (pairs.on_the_left, pairs.on_the_right) if rounded else (np.asarray, np.asarray)
 
 
 class _Recurrence(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, inputs: Tensor, forest: Forest, *parameters: Tensor) -> Tensor:
-        weights = Weights(*map(as_array, parameters))
-        gates = affine(as_array(inputs), weights.input, weights.bias)
-        hidden, cells = recurrence.forward(gates, np.arange(len(gates)), forest, weights.recurrent, True)
+    def forward(context: Any, inputs: Tensor, forest: Forest, rounded: bool, *parameters: Tensor) -> Tensor:
+        weights, (left, right) = Weights(*map(as_array, parameters)), _operands(rounded)
+        gates = affine(left(as_array(inputs)), right(weights.input), weights.bias)
+        hidden, cells = recurrence.forward(
+            gates, np.arange(len(gates)), forest, right(weights.recurrent), True
+        )
         context.save_for_backward(inputs, *parameters)
-        context.states = forest, gates, hidden, cells
+        context.states = forest, rounded, gates, hidden, cells
         return torch.from_numpy(hidden[:-1])
 
     @staticmethod
     def backward(context: Any, d_hidden: Tensor) -> tuple[Tensor | None, ...]:
         inputs, *parameters = map(as_array, context.saved_tensors)
-        forest, gates, hidden, cells = context.states
-        weights = Weights(*parameters)
-        d_gates = recurrence.backward(d_hidden.numpy().copy(), gates, cells, forest, weights.recurrent)
-        d_inputs, *d_weights = recurrence.gradients(d_gates, inputs, hidden[forest.parents], weights)
-        return torch.from_numpy(d_inputs), None, *map(torch.from_numpy, d_weights)
+        forest, rounded, gates, hidden, cells = context.states
+        weights, (left, right) = Weights(*parameters), _operands(rounded)
+        d_gates = recurrence.backward(
+            d_hidden.numpy().copy(), gates, cells, forest, transpose(left(weights.recurrent))
+        )
+        d_inputs, shared = product(left(d_gates), transpose(left(weights.input))), right(d_gates)
+        d_weights = [product(right(source).T, shared) for source in (inputs, hidden[forest.parents])]
+        return torch.from_numpy(d_inputs), None, None, *map(torch.from_numpy, [*d_weights, d_gates.sum(0)])
 
 
-def run_lstm(inputs: Tensor, forest: Forest, parameters: list[Tensor]) -> Tensor:
-    """Differentiable hidden states (nodes, hidden size) for CPU inputs (nodes, input size)."""
-    return _Recurrence.apply(inputs, forest, *parameters)
+def run_lstm(inputs: Tensor, forest: Forest, parameters: list[Tensor], may_round: bool = False) -> Tensor:
+    """Differentiable hidden states (nodes, hidden size) for CPU inputs (nodes, input size).
+
+    With `may_round`, the products' operands are rounded to bfloat16 on a CPU where that is quicker.
+    """
+    return _Recurrence.apply(inputs, forest, may_round and pairs.ARE_QUICKER, *parameters)
 
 
 class Lstm(nn.Module):
@@ -86,7 +100,9 @@ def _run_layer(directions: list[Any], inputs: Tensor, lengths: np.ndarray, rows:
         return run_with_torch(directions, inputs, lengths[lengths > 0], learning)
     runs = [(lstm, recurrence.chains(lengths, bool(second))) for second, lstm in enumerate(directions)]
     if learning:
-        return torch.cat([run_lstm(inputs.float(), forest, lstm.weights()) for lstm, forest in runs], 1)
+        return torch.cat(
+            [run_lstm(inputs.float(), forest, lstm.weights(), lstm.training) for lstm, forest in runs], 1
+        )
     distinct, rows = as_array(inputs.float()), np.arange(len(inputs)) if rows is None else rows
     halves = []
     for lstm, forest in runs:

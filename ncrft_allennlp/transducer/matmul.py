@@ -5,15 +5,16 @@ its sums depends on the number of rows. This product reads the matrix in place a
 order, so a row's result does not depend on its batch.
 """
 
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, config, types
-from numba.core.codegen import get_host_cpu_features
+from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-from ncrft_allennlp.transducer.compiled import allocating, inner, kernel
+from ncrft_allennlp.transducer.compiled import CPU_FEATURES, inner, kernel
+from ncrft_allennlp.transducer.pairs import emit_pair_products
 from ncrft_allennlp.transducer.simd import (
     LANES,
     copy,
@@ -21,11 +22,11 @@ from ncrft_allennlp.transducer.simd import (
     emit_load,
     emit_multiply_add,
     emit_store,
+    matrix,
 )
 
-_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 # Six rows of this many sums fill the vector registers.
-_WIDE = 4 * LANES if "+avx512f" in _FEATURES else LANES
+_WIDE = 4 * LANES if "+avx512f" in CPU_FEATURES else LANES
 _LONG = 4 * _WIDE
 # A block of the right-hand matrix stays in the first-level cache while these rows pass over it.
 _BLOCK_DEPTH, _BLOCK_ROWS = 128, 192
@@ -44,16 +45,22 @@ def _tile(_: Any, rows: Any, lanes: Any, out: Any, left: Any, right: Any, row: A
         width, first_row, first_column = lanes.literal_value, values[5], values[6]
         shape = context.make_array(right)(context, builder, values[4]).shape
         depth, columns = cgutils.unpack_tuple(builder, shape)
-        count = builder.sub(columns, first_column) if width == LANES else columns.type(width)
+        count = builder.sub(columns, first_column) if width == LANES else columns.type(LANES)
         tile_rows = [builder.add(first_row, first_row.type(offset)) for offset in range(rows.literal_value)]
-        targets = [address(2, index, first_column) for index in tile_rows]
-        sums = [cgutils.alloca_once_value(builder, emit_load(builder, at, count, width)) for at in targets]
+        starts = [builder.add(first_column, first_column.type(offset)) for offset in range(0, width, LANES)]
+        targets = [[address(2, index, start) for start in starts] for index in tile_rows]
+        sums = [
+            [cgutils.alloca_once_value(builder, emit_load(builder, at, count)) for at in line]
+            for line in targets
+        ]
+        multiply_add = emit_multiply_add if right.dtype == types.float32 else emit_pair_products
         with cgutils.for_range(builder, depth) as loop:
-            weights = emit_load(builder, address(4, loop.index, first_column), count, width)
-            for index, total in zip(tile_rows, sums):
-                factor = emit_broadcast(builder, builder.load(address(3, index, loop.index)), width)
-                builder.store(emit_multiply_add(builder, factor, weights, builder.load(total)), total)
-        for target, total in zip(targets, sums):
+            weights = [emit_load(builder, address(4, loop.index, start), count) for start in starts]
+            for index, totals in zip(tile_rows, sums):
+                factor = emit_broadcast(builder, builder.load(address(3, index, loop.index)))
+                for weight, total in zip(weights, totals):
+                    builder.store(multiply_add(builder, factor, weight, builder.load(total)), total)
+        for target, total in zip(chain(*targets), chain(*sums)):
             emit_store(builder, target, count, builder.load(total))
 
     return types.void(rows, lanes, out, left, right, types.intp, types.intp), emit
@@ -79,18 +86,18 @@ def _column_strip(lanes: int) -> Any:
 
 
 _wide_strip, _narrow_strip = _column_strip(_WIDE), _column_strip(LANES)
-_Matrix = types.Array(types.float32, 2, "A")
 
 
 @intrinsic
-def _any_layout(_: Any, matrix: Any) -> Any:
+def _any_layout(_: Any, array: Any) -> Any:
     """One array type for every caller, so that the strips are compiled once."""
-    return _Matrix(_Matrix), lambda context, builder, signature, values: values[0]
+    kind = types.Array(array.dtype, 2, "A")
+    return kind(kind), lambda context, builder, signature, values: values[0]
 
 
 @inner
 def add_product(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
-    """`out += left @ right` in float32. Within a row of `out` or `right`, floats must be adjacent."""
+    """`out += left @ right` for floats or `pairs`, which must be adjacent in a row of `out` or `right`."""
     out, left, right = _any_layout(out), _any_layout(left), _any_layout(right)
     depth, columns = right.shape
     wide_columns, first_column = columns - columns % _WIDE, 0
@@ -110,15 +117,7 @@ def add_product(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
                 _narrow_strip(sums, factors, weights, column)
 
 
-@allocating
-def matrix(rows: int, columns: int) -> np.ndarray:
-    """An uninitialised float32 matrix that starts on a cache line."""
-    memory = np.empty(rows * columns + LANES, np.float32)
-    start = -(np.int64(memory.ctypes.data) // 4) % LANES
-    return memory[start : start + rows * columns].reshape(rows, columns)
-
-
-@allocating
+@kernel
 def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     out = matrix(len(left), right.shape[1])
     out[:] = 0
@@ -138,11 +137,11 @@ def affine(inputs: np.ndarray, weight: np.ndarray, bias: np.ndarray) -> np.ndarr
     return out
 
 
-@allocating
+@kernel
 def transpose(source: np.ndarray) -> np.ndarray:
     """A transposed copy whose rows each start on a cache line."""
     rows, columns = source.shape
-    out = matrix(columns, rows + -rows % LANES)
+    out = matrix(columns, rows + -rows % LANES).view(source.dtype)
     for start in range(0, rows, LANES):
         block = source[start : start + LANES]
         for column in range(columns):

@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ncrft_allennlp.transducer.compiled import allocating, inner, kernel
-from ncrft_allennlp.transducer.matmul import add_product, matrix, product, transpose
-from ncrft_allennlp.transducer.simd import LANES, add, copy, load, sigmoid, store, tanh
+from ncrft_allennlp.transducer.matmul import add_product
+from ncrft_allennlp.transducer.pairs import set_row
+from ncrft_allennlp.transducer.simd import LANES, add, copy, load, matrix, sigmoid, store, tanh
 
 _BLOCK = 48
 
@@ -115,17 +116,18 @@ def forward(
     """Hidden states and cells, each (nodes + 1, hidden size); the last row is the roots' zero parent.
 
     Node n reads `input_gates[rows[n]]`. With `keep_gates`, its activations are written back there.
+    `recurrent` may be of floats or of `pairs`.
     """
-    size = len(recurrent)
+    size = recurrent.shape[1] // 4
     hidden, cells = matrix(len(rows) + 1, size), matrix(len(rows) + 1, size)
     hidden[-1] = cells[-1] = 0
-    gates, old_hidden = matrix(_BLOCK, 4 * size), matrix(_BLOCK, size)
+    gates, old_hidden = matrix(_BLOCK, 4 * size), matrix(_BLOCK, len(recurrent)).view(recurrent.dtype)
     starts = _blocks(forest)
     for block in range(len(starts) - 1):
         nodes = forest.order[starts[block] : starts[block + 1]]
         for slot, node in enumerate(nodes):
             copy(gates[slot], input_gates[rows[node]])
-            copy(old_hidden[slot], hidden[forest.parents[node]])
+            set_row(old_hidden[slot], hidden[forest.parents[node]])
         if forest.parents[nodes[-1]] >= 0:
             add_product(gates[: len(nodes)], old_hidden[: len(nodes)], recurrent)
         for slot, node in enumerate(nodes):
@@ -137,21 +139,21 @@ def forward(
 
 @kernel
 def backward(
-    d_hidden: np.ndarray, gates: np.ndarray, cells: np.ndarray, forest: Forest, recurrent: np.ndarray
+    d_hidden: np.ndarray, gates: np.ndarray, cells: np.ndarray, forest: Forest, transposed: np.ndarray
 ) -> np.ndarray:
-    """The gradient of each node's gates. `d_hidden` is used up."""
-    size, transposed = len(recurrent), transpose(recurrent)
+    """The gradient of each node's gates, from the recurrent weights' transpose. `d_hidden` is used up."""
+    size = cells.shape[1]
     d_gates, d_cells = matrix(len(gates), 4 * size), np.zeros_like(cells)
-    d_block, d_old_hidden = matrix(_BLOCK, 4 * size), matrix(_BLOCK, size)
+    d_block, d_old_hidden = matrix(_BLOCK, len(transposed)).view(transposed.dtype), matrix(_BLOCK, size)
     starts = _blocks(forest)
     for block in range(len(starts) - 2, -1, -1):
         nodes = forest.order[starts[block] : starts[block + 1]]
         for slot, node in enumerate(nodes):
             up = forest.parents[node]
             _cell_gradient(
-                gates[node], cells[up], cells[node], d_hidden[node], d_cells[node], d_block[slot], d_cells[up]
+                gates[node], cells[up], cells[node], d_hidden[node], d_cells[node], d_gates[node], d_cells[up]
             )
-            copy(d_gates[node], d_block[slot])
+            set_row(d_block[slot], d_gates[node])
         if forest.parents[nodes[-1]] >= 0:
             d_old_hidden[: len(nodes)] = 0
             add_product(d_old_hidden[: len(nodes)], d_block[: len(nodes)], transposed)
@@ -159,15 +161,3 @@ def backward(
                 if forest.parents[node] >= 0:
                     add(d_hidden[forest.parents[node]], d_old_hidden[slot])
     return d_gates
-
-
-@kernel
-def gradients(
-    d_gates: np.ndarray, inputs: np.ndarray, old_hidden: np.ndarray, weights: Weights
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The gradients of the inputs and of each of the weights."""
-    d_bias = np.zeros_like(weights.bias)
-    for row in d_gates:
-        add(d_bias, row)
-    d_inputs = product(d_gates, transpose(weights.input))
-    return d_inputs, product(inputs.T, d_gates), product(old_hidden.T, d_gates), d_bias

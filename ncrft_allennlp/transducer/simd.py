@@ -13,7 +13,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, models, overload, register_model
 
-from ncrft_allennlp.transducer.compiled import inner
+from ncrft_allennlp.transducer.compiled import allocating, inner
 
 LANES = 16
 _INT32 = ir.IntType(32)
@@ -28,50 +28,48 @@ _VECTOR = _Vector("float32_lanes")
 register_model(_Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
 
 
-def _call(builder: ir.IRBuilder, name: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
+def emit_call(builder: ir.IRBuilder, name: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
     signature = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
-def emit_broadcast(builder: ir.IRBuilder, scalar: ir.Value, lanes: int) -> ir.Value:
-    empty = ir.VectorType(scalar.type, lanes)(ir.Undefined)
+def emit_broadcast(builder: ir.IRBuilder, scalar: ir.Value) -> ir.Value:
+    empty = ir.VectorType(scalar.type, LANES)(ir.Undefined)
     first = builder.insert_element(empty, scalar, _INT32(0))
-    return builder.shuffle_vector(first, empty, ir.VectorType(_INT32, lanes)(None))
+    return builder.shuffle_vector(first, empty, ir.VectorType(_INT32, LANES)(None))
 
 
 def emit_multiply_add(builder: ir.IRBuilder, left: ir.Value, right: ir.Value, term: ir.Value) -> ir.Value:
-    return _call(builder, f"llvm.fmuladd.v{left.type.count}f32", left.type, left, right, term)
+    return emit_call(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS, left, right, term)
 
 
-def _emit_mask(builder: ir.IRBuilder, count: ir.Value, lanes: int) -> ir.Value:
-    positions = ir.VectorType(_INT32, lanes)(list(range(lanes)))
-    return builder.icmp_signed("<", positions, emit_broadcast(builder, builder.trunc(count, _INT32), lanes))
+def _emit_mask(builder: ir.IRBuilder, count: ir.Value) -> ir.Value:
+    positions = ir.VectorType(_INT32, LANES)(list(range(LANES)))
+    return builder.icmp_signed("<", positions, emit_broadcast(builder, builder.trunc(count, _INT32)))
 
 
-def emit_load(builder: ir.IRBuilder, address: ir.Value, count: ir.Value, lanes: int) -> ir.Value:
-    """Read `min(count, lanes)` floats; the other lanes are zero."""
-    floats = ir.VectorType(ir.FloatType(), lanes)
-    address = builder.bitcast(address, floats.as_pointer())
-    result = cgutils.alloca_once(builder, floats)
-    with builder.if_else(builder.icmp_signed(">=", count, count.type(lanes))) as (whole, part):
+def emit_load(builder: ir.IRBuilder, address: ir.Value, count: ir.Value) -> ir.Value:
+    """Read `min(count, LANES)` floats; the other lanes are zero."""
+    address = builder.bitcast(address, _FLOATS.as_pointer())
+    result = cgutils.alloca_once(builder, _FLOATS)
+    with builder.if_else(builder.icmp_signed(">=", count, count.type(LANES))) as (whole, part):
         with whole:
             builder.store(builder.load(address, align=4), result)
         with part:
-            arguments = address, _INT32(4), _emit_mask(builder, count, lanes), floats(None)
-            builder.store(_call(builder, f"llvm.masked.load.v{lanes}f32.p0", floats, *arguments), result)
+            arguments = address, _INT32(4), _emit_mask(builder, count), _FLOATS(None)
+            builder.store(emit_call(builder, f"llvm.masked.load.v{LANES}f32.p0", _FLOATS, *arguments), result)
     return builder.load(result)
 
 
 def emit_store(builder: ir.IRBuilder, address: ir.Value, count: ir.Value, value: ir.Value) -> None:
-    """Write the first `min(count, lanes)` lanes."""
-    lanes = value.type.count
-    address = builder.bitcast(address, value.type.as_pointer())
-    with builder.if_else(builder.icmp_signed(">=", count, count.type(lanes))) as (whole, part):
+    """Write the first `min(count, LANES)` lanes."""
+    address = builder.bitcast(address, _FLOATS.as_pointer())
+    with builder.if_else(builder.icmp_signed(">=", count, count.type(LANES))) as (whole, part):
         with whole:
             builder.store(value, address, align=4)
         with part:
-            arguments = value, address, _INT32(4), _emit_mask(builder, count, lanes)
-            _call(builder, f"llvm.masked.store.v{lanes}f32.p0", ir.VoidType(), *arguments)
+            arguments = value, address, _INT32(4), _emit_mask(builder, count)
+            emit_call(builder, f"llvm.masked.store.v{LANES}f32.p0", ir.VoidType(), *arguments)
 
 
 def _address(context: Any, builder: ir.IRBuilder, kind: Any, row: ir.Value, start: ir.Value) -> ir.Value:
@@ -83,7 +81,7 @@ def load(_: Any, row: Any, start: Any, count: Any) -> Any:
     """The lanes `row[start : start + count]`. The row's floats must be adjacent in memory."""
 
     def emit(context: Any, builder: ir.IRBuilder, _: Any, values: Any) -> ir.Value:
-        return emit_load(builder, _address(context, builder, row, *values[:2]), values[2], LANES)
+        return emit_load(builder, _address(context, builder, row, *values[:2]), values[2])
 
     return _VECTOR(row, types.intp, types.intp), emit
 
@@ -102,7 +100,7 @@ def _define(operation: Callable, instruction: str) -> None:
     @intrinsic
     def apply(_: Any, left: Any, right: Any) -> Any:
         def emit(context: Any, builder: ir.IRBuilder, _: Any, values: Any) -> ir.Value:
-            operands = [v if v.type == _FLOATS else emit_broadcast(builder, v, LANES) for v in values]
+            operands = [v if v.type == _FLOATS else emit_broadcast(builder, v) for v in values]
             return getattr(builder, instruction)(*operands)
 
         return _VECTOR(*(kind if kind == _VECTOR else types.float32 for kind in (left, right))), emit
@@ -141,6 +139,14 @@ def exp(_: Any, vector: Any) -> Any:
         return builder.fmul(series, builder.bitcast(power_of_two, _FLOATS))
 
     return _VECTOR(_VECTOR), emit
+
+
+@allocating
+def matrix(rows: int, columns: int) -> np.ndarray:
+    """An uninitialised float32 matrix that starts on a cache line."""
+    memory = np.empty(rows * columns + LANES, np.float32)
+    start = -(np.int64(memory.ctypes.data) // 4) % LANES
+    return memory[start : start + rows * columns].reshape(rows, columns)
 
 
 @inner
