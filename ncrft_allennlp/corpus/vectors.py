@@ -44,24 +44,36 @@ def read_vectors(
     A word that occurs twice keeps its first vector.
     """
     name = os.fspath(path)
-    try:
-        with _open(name) as file:
-            return _read(file, name, keep)
-    except (OSError, EOFError, zlib.error, zipfile.BadZipFile, tarfile.TarError) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise UserError(f"{name}: cannot read the word vectors: {reason}") from error
+    with _open(name) as file:
+        dimension, rows = _read(file, name, keep)
+        words: list[str] = []
+        blocks = [np.empty((0, dimension), np.float32)]
+        while block := list(islice(rows, _ROWS_PER_BLOCK)):
+            words += [row.word for row in block]
+            blocks.append(_parse(block, name))
+    return words, np.concatenate(blocks)
+
+
+def vector_size(path: str) -> int:
+    """How many numbers each word has, from the file's first lines."""
+    with _open(path) as file:
+        return _read(file, path, None)[0]
 
 
 @contextmanager
 def _open(name: str) -> Iterator[IO[bytes]]:
-    with ExitStack() as stack:
-        if match := _ARCHIVE_MEMBER.fullmatch(name):
-            file = _open_member(_local_path(match[1]), match[2], stack)
-        else:
-            file = stack.enter_context(open(_local_path(name), "rb"))
-        if name.endswith(".gz"):
-            file = io.BufferedReader(cast(io.RawIOBase, gzip.open(file)), 1 << 20)  # noqa: SIM115
-        yield file
+    try:
+        with ExitStack() as stack:
+            if match := _ARCHIVE_MEMBER.fullmatch(name):
+                file = _open_member(_local_path(match[1]), match[2], stack)
+            else:
+                file = stack.enter_context(open(_local_path(name), "rb"))
+            if name.endswith(".gz"):
+                file = io.BufferedReader(cast(io.RawIOBase, gzip.open(file)), 1 << 20)  # noqa: SIM115
+            yield file
+    except (OSError, EOFError, zlib.error, zipfile.BadZipFile, tarfile.TarError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise UserError(f"{name}: cannot read the word vectors: {reason}") from error
 
 
 def _local_path(name: str) -> str:
@@ -87,9 +99,8 @@ def _open_member(archive: str, member: str, stack: ExitStack) -> IO[bytes]:
     return file
 
 
-def _read(
-    file: IO[bytes], name: str, keep: Callable[[int, str], bool] | None
-) -> tuple[list[str], np.ndarray]:
+def _read(file: IO[bytes], name: str, keep: Callable[[int, str], bool] | None) -> tuple[int, Iterator[_Row]]:
+    """The vectors' size, and the rows that are yet to be read."""
     lines = _lines(file)
     head = list(islice(lines, 2))
     if not head:
@@ -102,14 +113,7 @@ def _read(
         promised, dimension = 0, _count_final_numbers(head[0][1])
     if not dimension:
         raise UserError(f"{name}:1: expected a word and then its numbers, separated by spaces.")
-
-    rows = _rows(chain(head, lines), name, dimension, promised, keep)
-    words: list[str] = []
-    blocks = [np.empty((0, dimension), np.float32)]
-    while block := list(islice(rows, _ROWS_PER_BLOCK)):
-        words += [row.word for row in block]
-        blocks.append(_parse(block, name))
-    return words, np.concatenate(blocks)
+    return dimension, _rows(chain(head, lines), name, dimension, promised, keep)
 
 
 def _lines(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:

@@ -12,7 +12,7 @@ from transformers import AutoConfig
 
 import ncrft_allennlp
 from ncrft_allennlp.corpus import ReadOptions, read_sentences
-from ncrft_allennlp.corpus.vectors import read_vectors
+from ncrft_allennlp.corpus.vectors import vector_size
 from ncrft_allennlp.errors import UserError
 from ncrft_allennlp.plugin.archive import archive_file, config_in, unpacked
 from ncrft_allennlp.plugin.pretrained.transformer_files import NO_REMOTE_CODE, explaining_failure
@@ -60,8 +60,7 @@ def _data_fields(wishes: Wishes) -> dict[str, Any]:
 def _embedding_fields(wishes: Wishes) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     if wishes.vectors is not None:
-        size = read_vectors(wishes.vectors, lambda rank, _: rank == 0)[1].shape[1]
-        fields.update(vectors=_anywhere(wishes.vectors), word_size=size)
+        fields.update(vectors=_anywhere(wishes.vectors), word_size=vector_size(wishes.vectors))
     if wishes.transformer is not None:
         with explaining_failure(wishes.transformer):
             size = AutoConfig.from_pretrained(wishes.transformer, **NO_REMOTE_CODE).hidden_size
