@@ -15,5 +15,5 @@
   batch_size: if self.recipe == 'paper' then 16 else 32,
   dropout: if self.recipe == 'paper' then 0.5 else 0.4,
   epochs: 22,
-  learning_rate: 4e-3,
+  learning_rate: 2 * super.learning_rate,
 }

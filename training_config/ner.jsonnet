@@ -14,7 +14,7 @@
   hidden_size: if self.recipe == 'paper' then 200 else 256,
   optimizer: 'sgd',
   batch_size: if self.recipe == 'paper' then 16 else 32,
-  learning_rate: if self.optimizer == 'sgd' then 0.055 else 2e-3,
+  learning_rate: if self.optimizer == 'sgd' then 0.055 else super.learning_rate,
   epochs: 40,
   span_swaps: 0.15,
   word_dropout: 0,

@@ -12,6 +12,6 @@
   paper_optimizer: 'adam',
   batch_size: if self.recipe == 'paper' then 16 else 32,
   epochs: 16,
-  learning_rate: 4e-3,
+  learning_rate: 2 * super.learning_rate,
   span_swaps: 0.15,
 }

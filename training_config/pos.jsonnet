@@ -11,5 +11,5 @@
   vectors: self.glove,
   epochs: 14,
   batch_size: if self.recipe == 'paper' then 16 else 32,
-  learning_rate: 4e-3,
+  learning_rate: 2 * super.learning_rate,
 }
