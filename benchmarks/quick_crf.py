@@ -59,6 +59,12 @@ class QuickCrfTagger(CrfTagger):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
+        if (
+            options.get("label_weights")
+            or self.ignore_loss_on_o_tags
+            or not self.include_start_end_transitions
+        ):
+            raise ValueError("benchmarks.quick_crf has crf_tagger's default loss only.")
         self._metric = TaggingMetric(marks_spans(self.vocab), per_type=False)
 
     @overrides(check_signature=False)

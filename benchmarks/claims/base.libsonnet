@@ -13,5 +13,6 @@
   only_stage: stage(28, 0.5),
   local_stage: stage(14, 1),
   global_stage: stage(14, 0),
+  // These beams have the default margin, which the paper's have not.
   model+: { search: { width: $.width }, objective: { type: 'early_update', width: $.width } },
 }

@@ -105,7 +105,10 @@ def test_dev_is_read_as_the_training_task(tmp_path):
 def test_swaps_differ_by_epoch_and_leave_the_corpus_as_it_was(held):
     random.seed(0)
     loader = loaded(DEMO / "dev.conll", span_swaps=0.5, max_instances_in_memory=held)
-    plain, first, second = words_in(loaded(DEMO / "dev.conll")), words_in(loader), words_in(loader)
+    plain = words_in(loader)
+    assert plain == words_in(loaded(DEMO / "dev.conll", max_instances_in_memory=held))
+    loader.is_for_training = True
+    first, second = words_in(loader), words_in(loader)
     assert len(first) == len(second) == len(plain)
     assert set(first) != set(second) and set(first) - set(plain)
     assert sorted(tuple(one["tokens"].words) for one in loader.iter_instances()) == sorted(plain)

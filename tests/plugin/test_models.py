@@ -145,3 +145,15 @@ def test_cuda_trains_and_agrees_with_the_cpu(tmp_path):
     words = [sentence.tokens for sentence in read_sentences(DEMO / "test.conll")]
     on_cpu, on_gpu = (Tagger.load(tmp_path, device).tag(words) for device in (-1, 0))
     assert [one.probability for one in on_gpu] == pytest.approx([one.probability for one in on_cpu], abs=1e-2)
+
+
+def test_swaps_reach_training_but_not_dev_through_a_shared_loader_config(tmp_path):
+    def metrics(rate):
+        settings = config(train=str(DEMO / "dev.conll"), epochs=6, batch_size=4, span_swaps=rate)
+        del settings["validation_data_loader"]
+        return train(tmp_path / str(rate), settings)
+
+    plain, swapped = metrics(0), metrics(1)
+    evaluated = evaluate_from_archive(tmp_path / "1" / "model.tar.gz", str(DEMO / "dev.conll"))
+    assert plain["training_loss"] != swapped["training_loss"]
+    assert 0 < swapped[F1] == pytest.approx(evaluated["f1-measure-overall"])

@@ -72,6 +72,9 @@ class SentenceLoader(MultiProcessDataLoader):
     That is done for `tagged_corpus` alone, since other readers may have more fields for each token.
     """
 
+    # Set by the `staged` trainer. AllenNLP builds the dev and test loaders from the same options by default.
+    is_for_training = False
+
     def __init__(
         self,
         reader: DatasetReader,
@@ -101,7 +104,11 @@ class SentenceLoader(MultiProcessDataLoader):
     def _instances_to_batches(
         self, instance_iterator: Iterable[Instance], move_to_device: bool
     ) -> Iterator[TensorDict]:
-        if self._span_swaps and marks_spans(self._vocab):
+        if (
+            self._span_swaps
+            and self.is_for_training
+            and marks_spans(self._vocab, self.reader.label_namespace)
+        ):
             groups = chunked(instance_iterator, self.max_instances_in_memory)
             instance_iterator = chain.from_iterable(map(self._swapped, groups))
         return super()._instances_to_batches(instance_iterator, move_to_device)

@@ -43,7 +43,7 @@ class TaggedCorpusReader(DatasetReader):
         super().__init__(manual_distributed_sharding=True, manual_multiprocess_sharding=True, **kwargs)
         self._token_indexers = token_indexers or {"tokens": WordIndexer()}
         self.options = ReadOptions(encoding, token_column, tag_column, scheme, format)
-        self._label_namespace, self._hint = label_namespace, missing_file_hint
+        self.label_namespace, self._hint = label_namespace, missing_file_hint
         # A reader that is built from an archive splits raw text as that model's tagger does.
         self._tokenizer = Tokenizer()
         if is_unpacked_archive(self.serialization_dir):
@@ -76,7 +76,7 @@ class TaggedCorpusReader(DatasetReader):
         }
         if sentence.tags is not None:
             sentence.rows = None  # The source rows would treble a corpus's memory.
-            fields["tags"] = TagsField(sentence, metadata, self._label_namespace)
+            fields["tags"] = TagsField(sentence, metadata, self.label_namespace)
         return Instance(fields)
 
     @overrides(check_signature=False)

@@ -16,6 +16,7 @@ from overrides import overrides
 from ncrft_allennlp.errors import UserError
 from ncrft_allennlp.plugin.data.fields import TagsField
 from ncrft_allennlp.plugin.data.labels import marks_spans
+from ncrft_allennlp.plugin.data.loader import SentenceLoader
 from ncrft_allennlp.plugin.models.transducers import NcrfTransducer
 from ncrft_allennlp.plugin.training import files, start
 from ncrft_allennlp.plugin.training.calibration import calibrate
@@ -65,6 +66,8 @@ class StagedTrainer(Trainer):
         self.model, self._folder, self._base_archive = model, Path(serialization_dir), base_archive
         self._train_data, self._dev_data = data_loader, validation_data_loader
         self._loaders = {"training": data_loader}
+        if isinstance(data_loader, SentenceLoader):
+            data_loader.is_for_training = True
         if validation_data_loader is not None:
             self._loaders["dev"] = validation_data_loader
         shared = {
@@ -93,12 +96,11 @@ class StagedTrainer(Trainer):
         if not isinstance(self.model, NcrfTransducer):
             if is_distributed():
                 raise ConfigurationError("Only the transducers' metrics can be summed over several workers.")
-            for loader in self._loaders.values():
+            for name, loader in self._loaders.items():
                 for instance in loader.iter_instances():
                     if isinstance(tags := instance.get("tags"), TagsField) and None in tags.metadata["tags"]:
-                        raise UserError(
-                            f"{tags.sentence.where()}: only a transducer can train on unknown tags."
-                        )
+                        place = tags.sentence.where()
+                        raise UserError(f"{place}: only a transducer takes unknown tags in its {name} data.")
 
     @overrides
     def train(self) -> dict[str, Any]:
