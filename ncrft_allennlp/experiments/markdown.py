@@ -13,7 +13,7 @@ def as_markdown(report: Json) -> str:
     blocks = ["# Comparison", "    " + " ".join(report["command"].splitlines()), notes(report)]
     for data in report["sets"]:
         blocks += [f"## {_text(data['name'])}", size_of(data)]
-        blocks += [_table(score_table(report, data)), _table(type_table(data))]
+        blocks += [as_table(score_table(report, data)), as_table(type_table(data))]
     return "\n\n".join(blocks) + "\n"
 
 
@@ -21,7 +21,7 @@ def _text(text: str) -> str:
     return _SPECIAL.sub(r"\\\g<0>", " ".join(text.splitlines()))
 
 
-def _table(table: Table) -> str:
+def as_table(table: Table) -> str:
     header, *rows = [[_text(cell) for cell in row] for row in table]
     rule = ["---", *["---:"] * (len(header) - 1)]
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, rule, *rows])

@@ -81,9 +81,13 @@ def _add_archive(systems: dict[str, System], source: Path, folder: Path) -> None
         raise UserError(f"{source} has no {ARCHIVE}. Give a config, or the folder of a finished run.")
     config = archived_config(archive)
     run = Run(seed_of(config), config, folder / "archives" / digest_of_file(archive), archive)
-    system = systems.setdefault(digest_of(without_seeds(config)), System(_origin(archive, config), []))
-    if all(other.folder != run.folder for other in system.runs):
-        system.runs.append(run)
+    if any(other.folder == run.folder for system in systems.values() for other in system.runs):
+        return
+    # Another model from the same config and seed had other data or code, so it is another system.
+    key = digest_of(without_seeds(config))
+    while key in systems and any(other.seed == run.seed for other in systems[key].runs):
+        key += "'"
+    systems.setdefault(key, System(_origin(archive, config), [])).runs.append(run)
 
 
 def _origin(archive: Path, config: Config) -> str:

@@ -48,7 +48,11 @@ def difference(system: Tally, baseline: Tally) -> Difference:
     variance = sum(part for part, _ in parts)
     if variance < 1e-24:
         return Difference(estimate, None, None) if abs(estimate) > 1e-12 else Difference(0.0, (0.0, 0.0), 1.0)
-    student = stats.t(variance**2 / sum(part**2 / freedom for part, freedom in parts), scale=variance**0.5)
+    freedom = variance**2 / sum(part**2 / own for part, own in parts)
+    fewer, more = sorted(len(tally.earned) for tally in (system, baseline))
+    if fewer == 1 < more:  # A few seeds that happen to agree would vouch for both systems.
+        freedom = min(freedom, more - 1)
+    student = stats.t(freedom, scale=variance**0.5)
     low, high = student.interval(CONFIDENCE)
     p_value = float(2 * student.sf(abs(estimate)))
     return Difference(estimate, (estimate + float(low), estimate + float(high)), p_value)

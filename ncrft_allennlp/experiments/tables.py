@@ -74,4 +74,6 @@ def notes(report: Json) -> str:
         scope = "Intervals and p-values cover both seeds and sentences."
         if min(seeds) == 1:
             scope += " A system with one seed is taken to vary as much as the one it is compared with."
+        if seeds.count(1) > 1:
+            scope += " Between two such systems, only the sentences are covered."
     return f"{scope} They are not corrected for the number of comparisons. Times are per run, on one thread."

@@ -77,6 +77,12 @@ def test_archives_that_differ_by_seed_are_one_system(tmp_path):
     }
 
 
+def test_a_retrained_model_is_another_system(tmp_path):
+    old, new = (archive(tmp_path / name / "model.tar.gz", model={"type": "t"}) for name in ("old", "new"))
+    new.write_bytes(old.read_bytes() + bytes(8))
+    assert [system.name for system in make_plan([old, new], tmp_path, 5, {}).systems] == ["old", "new"]
+
+
 def test_a_set_is_known_by_its_content_and_configs_must_share_it(tmp_path):
     for name, text in (("one", "a O"), ("copy", "a O"), ("other", "b O")):
         (tmp_path / name).write_text(text)

@@ -33,6 +33,7 @@ def share_called_different(runs, seed_spread, own_difficulty, advantage=0.0):
         ((3, 3), 0.1, 0),
         ((5, 5), 0, 0),
         ((5, 5), 0.3, 0),
+        ((1, 2), 0.3, 0),
         ((1, 5), 0.3, 0),
         ((5, 5), 0, 1),  # Equal systems, each of which finds its own sentences hard.
         ((5, 5), 0.1, 0.5),
