@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from _jsonnet import evaluate_snippet
 
+from benchmarks import results
 from ncrft_allennlp.cli.main import main
 from tests.support import ROOT
 
@@ -67,3 +68,10 @@ def test_links(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
+
+
+@pytest.mark.parametrize("page", results.PAGES, ids=lambda page: page.name)
+def test_accuracy_tables_are_those_of_the_records(page):
+    text = page.read_text("utf-8")
+    without_rows = re.sub(r"(-->\n\n)(?:\|.*\n)+", r"\1", text)
+    assert without_rows != text == results.rewritten(without_rows)
