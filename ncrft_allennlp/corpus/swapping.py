@@ -4,7 +4,7 @@ import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from ncrft_allennlp.corpus.schemes import Span, spans_of
+from ncrft_allennlp.corpus.schemes import Span, spans_of, tags_of
 from ncrft_allennlp.corpus.scoring import is_judged
 from ncrft_allennlp.corpus.sentence import Sentence
 
@@ -30,5 +30,5 @@ def _replaced(sentence: Sentence, replacements: list[tuple[Span, list[str]]]) ->
     tokens, tags = list(sentence.tokens), list(sentence.tags or [])
     for (start, end, label), words in reversed(replacements):
         tokens[start:end] = words
-        tags[start:end] = [f"B-{label}"] + [f"I-{label}"] * (len(words) - 1)
+        tags[start:end] = tags_of([Span(0, len(words), label)], len(words))
     return Sentence(tokens, tags, True, sentence.path, sentence.line)
