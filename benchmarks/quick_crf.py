@@ -17,7 +17,7 @@ from overrides import overrides
 from ncrft_allennlp.plugin.data.labels import marks_spans
 from ncrft_allennlp.plugin.models.metric import TaggingMetric
 from ncrft_allennlp.plugin.models.transcription import Transcription, stateful_modules
-from ncrft_allennlp.plugin.tagging.backends import halves
+from ncrft_allennlp.plugin.tagging.backends import halves, label_indices
 
 
 @numba.njit(cache=True)
@@ -74,7 +74,7 @@ class QuickCrfTagger(CrfTagger):
         scores, lengths = Transcription(*modules, stateful_modules(self))(tokens, dropout)
         if not self.training:
             layer = halves(self)[1]
-            used = [self.vocab.get_token_index(name, self.label_namespace) for name in layer.labels.names]
+            used = label_indices(self, layer.labels)
             self._metric(layer.flat_decode(scores[:, used], lengths).tags, [row["tags"] for row in metadata])
         gold = tags[torch.from_numpy(np.arange(tags.shape[1]) < lengths[:, None])]
         return {"loss": self._loss(scores, lengths, gold)}

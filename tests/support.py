@@ -14,6 +14,7 @@ TINY = {
     "word_size": 16,
     "character_filters": 16,
     "hidden_size": 16,
+    "num_layers": 1,
     "dropout": 0.1,
     "optimizer": "adam",
     "word_dropout": 0.05,

@@ -1,5 +1,5 @@
 // English NER with a fine-tuned BERT.
-(import 'ner.jsonnet') + (import 'transformer.libsonnet') + {
+(import 'conll2003.libsonnet') + (import 'transformer.libsonnet') + {
   model_type: 'ncrf_transducer',
   transformer: { model_name: 'google-bert/bert-base-cased', size: 768 },
 }

@@ -10,6 +10,6 @@
   spans: false,
   vectors: self.glove,
   epochs: 14,
-  batch_size: if self.recipe == 'paper' then 16 else 32,
+  batch_size: self.tuned(32, 16),
   learning_rate: 2 * super.learning_rate,
 }

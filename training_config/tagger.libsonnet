@@ -8,6 +8,7 @@
 
   model_type:: 'ncrf_transducer',  // or 'rnn_transducer' or 'crf_tagger'
   recipe:: 'default',  // or 'paper'
+  tuned(ours, papers):: if paper then papers else ours,  // a value that the paper's recipe does not take
   seed:: 1,
 
   // Data
@@ -28,8 +29,9 @@
   glove:: 'https://allennlp.s3.amazonaws.com/datasets/glove/glove.6B.100d.txt.gz',
   vectors:: null,
   word_size:: 100,
-  word_dropout:: if paper then 0 else 0.05,
+  word_dropout:: self.tuned(0.05, 0),
   character_filters:: 30,
+  shape_size:: 0,
   elmo:: null,  // { options_file: ..., weight_file: ..., size: ... }
   transformer:: null,  // { model_name: ..., size: ... }
   fine_tune:: true,  // false keeps the transformer frozen, and computes it once per sentence
@@ -67,32 +69,41 @@
       embedder: { type: 'character_cnn', embedding_dim: 30, num_filters: config.character_filters },
       size: config.character_filters,
     },
+    token_shapes: if config.shape_size > 0 then {
+      indexer: { type: 'word_shapes' },
+      embedder: { type: 'word_embedding', embedding_dim: config.shape_size, vocab_namespace: 'token_shapes', sparse: false },
+      size: config.shape_size,
+    },
   },
 
   // F and G
   hidden_size:: 200,
   num_layers:: 1,
   dropout:: 0.5,
+  neighbours:: null,  // { tags: ..., words: ... }, the weights of F's side task
   encoder:: {
     type: 'transcription_lstm',
     input_size: config.input_size,
     hidden_size: config.hidden_size,
     num_layers: config.num_layers,
     dropout: config.dropout,
+    [if config.neighbours != null then 'neighbours']: config.neighbours,
   },
   history:: if paper || self.model_type == 'rnn_transducer' then 'tokens' else 'spans',
   potentials:: 'raw',
 
   // Training
   batch_size:: 16,
-  length_noise:: if paper then 10 else 1,  // 0 sorts batches by length, and 10 mixes lengths freely
+  length_noise:: self.tuned(1, 10),  // 0 sorts batches by length, and 10 mixes lengths freely
   span_swaps:: 0,  // the share of spans that each epoch replaces with others of their type
   epochs:: 28,
   local_epochs:: std.ceil(self.epochs / 14),  // of those, to pretrain the RNN transducer
   warmup:: 0,  // the share of steps over which the learning rate rises
   optimizer:: 'adam',  // or 'sgd'
   learning_rate:: if self.optimizer == 'sgd' then 0.03 else 2e-3,
-  parameter_groups(rate):: null,
+  vectors_rate:: 1,  // the share of Adam's rate at which pretrained word vectors move
+  parameter_groups(rate)::
+    if self.vectors_rate != 1 && self.vectors != null then [[['token_embedder_tokens'], { lr: rate * config.vectors_rate }]],
   paper_optimizer:: 'sgd',  // or 'adam'
   base_archive:: null,  // a model to go on from
 

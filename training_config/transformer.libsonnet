@@ -1,7 +1,7 @@
 // Add this to a config to make F a fine-tuned transformer alone. Set `transformer` beside it.
 {
   local config = self,
-  embeddings+: { tokens: null, token_characters: null },
+  embeddings+: { tokens: null, token_characters: null, token_shapes: null },
   encoder: { type: 'pass_through', input_dim: config.input_size },
   dropout: 0.1,
   // A few hundred sentences need more passes.

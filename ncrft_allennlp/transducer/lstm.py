@@ -9,6 +9,7 @@ from overrides import overrides
 from torch import Tensor, nn
 
 from ncrft_allennlp.transducer import pairs, recurrence
+from ncrft_allennlp.transducer.dropout import drop
 from ncrft_allennlp.transducer.linear import as_array
 from ncrft_allennlp.transducer.matmul import affine, product, transpose
 from ncrft_allennlp.transducer.recurrence import Forest, Weights
@@ -120,7 +121,7 @@ class BiLstm(nn.Module):
         sizes = [input_size] + [2 * hidden_size] * (num_layers - 1)
         self.forwards = nn.ModuleList(Lstm(size, hidden_size) for size in sizes)
         self.backwards = nn.ModuleList(Lstm(size, hidden_size) for size in sizes)
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = dropout
 
     @overrides(check_signature=False)
     def forward(self, inputs: Tensor, lengths: np.ndarray, rows: np.ndarray | None = None) -> Tensor:
@@ -128,7 +129,12 @@ class BiLstm(nn.Module):
 
         With `rows`, token t's input is `inputs[rows[t]]`, and each distinct input is projected once.
         """
-        for depth, directions in enumerate(zip(self.forwards, self.backwards)):
-            inputs = _run_layer(list(directions), self.dropout(inputs) if depth else inputs, lengths, rows)
-            rows = None
-        return inputs
+        return self.layers(inputs, lengths, rows)[-1]
+
+    def layers(self, inputs: Tensor, lengths: np.ndarray, rows: np.ndarray | None = None) -> list[Tensor]:
+        """Each layer's output, from the first to the last."""
+        outputs = [_run_layer([self.forwards[0], self.backwards[0]], inputs, lengths, rows)]
+        for directions in list(zip(self.forwards, self.backwards))[1:]:
+            below = drop(outputs[-1], self.dropout if self.training else 0.0)
+            outputs.append(_run_layer(list(directions), below, lengths, None))
+        return outputs

@@ -15,7 +15,8 @@ from tests.support import DEMO
 
 def outcome(model, batch):
     loss = model.eval()(**batch)["loss"]
-    gradients = torch.autograd.grad(loss, [each for each in model.parameters() if each.requires_grad])
+    own = [each for name, each in model.named_parameters() if each.requires_grad and "neighbours" not in name]
+    gradients = torch.autograd.grad(loss, own)
     return loss, [each.to_dense() for each in gradients], model.get_metrics(True)["f1-measure-overall"]
 
 

@@ -72,6 +72,14 @@ def test_the_baseline_gets_the_same_data_encoder_and_epochs(name):
     assert essentials("crf_tagger") == essentials("rnn_transducer") == essentials("ncrf_transducer")
 
 
+@pytest.mark.parametrize("name", ["ner", "chunking"])
+def test_the_papers_recipe_has_the_papers_encoder(name):
+    file = ConfigFile(ROOT / "training_config" / f"{name}.jsonnet", {"recipe": "paper"}).config(1, None)
+    sizes = {"ner": {"input_size": 130, "num_layers": 1}, "chunking": {"input_size": 80, "num_layers": 2}}
+    expected = {"type": "transcription_lstm", "hidden_size": 200, "dropout": 0.5, **sizes[name]}
+    assert file["model"]["encoder"] == expected and file["data_loader"]["batch_size"] == 16
+
+
 def test_no_swaps_spoil_the_papers_recipe_or_a_frozen_networks_cache():
     swapping = [name for name in NAMES if "span_swaps" in shipped(name)["data_loader"]]
     assert swapping == ["addresses", "citations", "ner", "ner_dutch"]
@@ -90,10 +98,7 @@ def test_ner_elmo_itself_with_local_files(tmp_path):
         f"{embedders}.elmo.options_file": str(options),
         f"{embedders}.elmo.weight_file": str(weights),
     }
-    size = (
-        shipped("ner")["model"]["encoder"]["input_size"]
-        + 2 * json.loads(options.read_text())["lstm"]["projection_dim"]
-    )
+    size = 130 + 2 * json.loads(options.read_text())["lstm"]["projection_dim"]
     settings = shipped("ner_elmo", **overrides, **{"model.encoder.input_size": size})
     settings["trainer"]["num_epochs"] = 3
     train(tmp_path / "run", settings)

@@ -8,7 +8,13 @@ import torch
 from allennlp.data import Vocabulary
 
 from ncrft_allennlp.errors import UserError
-from ncrft_allennlp.plugin.data.indexers import UNKNOWN, CharacterIndexer, WordBatch, WordIndexer
+from ncrft_allennlp.plugin.data.indexers import (
+    UNKNOWN,
+    CharacterIndexer,
+    ShapeIndexer,
+    WordBatch,
+    WordIndexer,
+)
 from ncrft_allennlp.plugin.data.labels import bioul, entries
 from ncrft_allennlp.plugin.data.loader import SentenceLoader
 from ncrft_allennlp.plugin.data.reader import TaggedCorpusReader
@@ -71,6 +77,14 @@ def test_the_character_cnn_is_a_padded_convolution(window):
             letters = cnn.weight[[vocabulary.get_token_index(c, "token_characters") for c in word]]
             responses = torch.conv1d(letters.t()[None], filters, cnn.filters.bias, padding=window // 2)
             torch.testing.assert_close(output, responses[0].max(1).values.tanh())
+
+
+def test_words_of_one_shape_share_an_index():
+    vocabulary, shapes = Vocabulary(), ["Aaa", "Aa", "AA", "0000-00-", "aa'a"]
+    vocabulary.add_tokens_to_namespace(shapes, "token_shapes")
+    batch = WordBatch.of([["Paris", "Éire", "Mr", "NATO", "1996-08-22", "don't"], ["?"]])
+    indices = ShapeIndexer().index_batch(batch, vocabulary)["tokens"].tolist()
+    assert indices == [[2, 2, 3, 4, 5, 6], [UNKNOWN, 0, 0, 0, 0, 0]]
 
 
 @pytest.mark.parametrize("options", [{"shuffle": True}, {"num_workers": 2}, {"max_instances_in_memory": 32}])

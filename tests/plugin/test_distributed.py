@@ -45,7 +45,8 @@ def meeting(**options):
 
 def uneven_config(data, log):
     """One worker gets 11 batches of training data and 4 of dev; the other gets 10 and 3."""
-    config = add_callback(tiny_config(data, batch_size=2), type="watch", folder=str(log))
+    config = tiny_config(data, batch_size=2, neighbours={"tags": 0.2})
+    add_callback(config, type="watch", folder=str(log))
     config["validation_data_loader"]["batch_size"] = 4
     config["trainer"]["num_gradient_accumulation_steps"] = 2
     return {**config, "test_data_path": config["validation_data_path"], "evaluate_on_test": True}

@@ -28,7 +28,7 @@ class TestModels(ModelTestCase):
             ("ncrf_transducer", {"history": "tokens", "potentials": "log_softmax"}),
             ("ncrf_transducer", {"history": "spans"}),
             ("ncrf_transducer", {"objective": {"type": "monte_carlo", "samples": 8}}),
-            ("ncrf_transducer", {"encoder": {"type": "gru", "input_size": 32, "hidden_size": 5}}),
+            ("ncrf_transducer", {"encoder": {"type": "gru", "input_size": 48, "hidden_size": 5}}),
             ("crf_tagger", {}),
         ],
     )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -11,9 +12,10 @@ from allennlp.common.checks import ConfigurationError
 from allennlp.data import Token, TokenIndexer, Vocabulary
 from overrides import overrides
 
-WORDS, CHARACTERS = "tokens", "token_characters"
+WORDS, CHARACTERS, SHAPES = "tokens", "token_characters", "token_shapes"
 PADDING, UNKNOWN = 0, 1
 _DIGIT = re.compile(r"\d")
+_LETTER_RUN = re.compile(r"([Aa])\1\1+")
 
 Counts = dict[str, dict[str, int]]
 
@@ -29,6 +31,10 @@ class WordBatch(NamedTuple):
         positions[np.arange(max(lengths)) < np.array(lengths)[:, None]] = rows + 1
         return cls(words, positions)
 
+    def per_token(self, indices: list[int]) -> dict[str, torch.Tensor]:
+        """An indexer's output, from one index for each of `words`."""
+        return {"tokens": torch.from_numpy(np.array([PADDING, *indices])[self.positions])}
+
 
 def distinct_words(sentences: Sequence[Sequence[str]]) -> tuple[list[str], np.ndarray]:
     """Each word once, and each token's index among them."""
@@ -39,6 +45,13 @@ def distinct_words(sentences: Sequence[Sequence[str]]) -> tuple[list[str], np.nd
 
 def normalise(word: str) -> str:
     return word if word.isalpha() else _DIGIT.sub("0", word)
+
+
+@lru_cache(maxsize=2**16)
+def shape_of(word: str) -> str:
+    """`McDonald's` is `AaAaa'a`, and `1996-08` is `0000-00`. Only the first 8 signs are kept."""
+    signs = ("A" if sign.isupper() else "a" if sign.isalpha() else sign for sign in normalise(word))
+    return _LETTER_RUN.sub(r"\1\1", "".join(signs))[:8]
 
 
 def is_storable(entry: str) -> bool:
@@ -64,7 +77,9 @@ class BatchIndexer(TokenIndexer):
 
     @overrides
     def count_vocab_items(self, token: Token, counter: Counts) -> Any:
-        raise ConfigurationError("The words and word_characters indexers need the tagged_corpus reader.")
+        raise ConfigurationError(
+            "The indexers words, word_shapes and word_characters need the tagged_corpus reader."
+        )
 
 
 @TokenIndexer.register("words")
@@ -82,8 +97,25 @@ class WordIndexer(BatchIndexer):
     @overrides
     def index_batch(self, batch: WordBatch, vocabulary: Vocabulary) -> dict[str, torch.Tensor]:
         known = vocabulary.get_token_to_index_vocabulary(self.namespace)
-        indices = [PADDING, *(known.get(word) or find_word(word, known) or UNKNOWN for word in batch.words)]
-        return {"tokens": torch.from_numpy(np.array(indices)[batch.positions])}
+        return batch.per_token([known.get(word) or find_word(word, known) or UNKNOWN for word in batch.words])
+
+
+@TokenIndexer.register("word_shapes")
+class ShapeIndexer(BatchIndexer):
+    """One index per word, for its pattern of capitals, small letters, digits and other signs."""
+
+    def __init__(self, namespace: str = SHAPES) -> None:
+        super().__init__()
+        self.namespace = namespace
+
+    @overrides
+    def count_word(self, word: str, counter: Counts) -> None:
+        counter[self.namespace][shape_of(word)] += 1
+
+    @overrides
+    def index_batch(self, batch: WordBatch, vocabulary: Vocabulary) -> dict[str, torch.Tensor]:
+        known = vocabulary.get_token_to_index_vocabulary(self.namespace)
+        return batch.per_token([known.get(shape_of(word), UNKNOWN) for word in batch.words])
 
 
 @TokenIndexer.register("word_characters")

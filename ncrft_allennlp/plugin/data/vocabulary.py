@@ -12,7 +12,7 @@ from ncrft_allennlp.corpus.tokenizer import Tokenizer
 from ncrft_allennlp.errors import UserError
 from ncrft_allennlp.plugin.archive import FORMAT, FORMAT_VERSION, check_format, read_vocabulary
 from ncrft_allennlp.plugin.data.fields import TagsField
-from ncrft_allennlp.plugin.data.indexers import CHARACTERS, WORDS, Counts, is_storable
+from ncrft_allennlp.plugin.data.indexers import CHARACTERS, SHAPES, WORDS, Counts, is_storable
 from ncrft_allennlp.plugin.data.labels import LABELS, UNSEEN, labels_of_type, marks_spans
 
 # Holds one entry: how to split raw text as the training file was split.
@@ -56,7 +56,7 @@ class TaggingVocabulary(Vocabulary):
         unseen_labels: bool = False,
         base_archive: str = None,
     ) -> Vocabulary:
-        """Words and characters that occur `min_count` times, every prefix of every type, and a tokenizer.
+        """Words, shapes and characters seen `min_count` times, every prefix of every type, and a tokenizer.
 
         The rarer ones train the unknown entries. `word_embedding` adds the words that have vectors.
         `unseen_labels` lets `crf_tagger` count a new gold type as missed. With `base_archive`, that model's
@@ -66,7 +66,7 @@ class TaggingVocabulary(Vocabulary):
         counts, words, spans = _count(instances, base)
         vocabulary = base or cls(non_padded_namespaces=["*tags", "*labels", TOKENIZER, FORMAT])
         for namespace, entries in counts.items():
-            least = min_count if namespace in (WORDS, CHARACTERS) else 1
+            least = min_count if namespace in (WORDS, CHARACTERS, SHAPES) else 1
             kept = [entry for entry, count in entries.items() if count >= least and is_storable(entry)]
             vocabulary.add_tokens_to_namespace(kept, namespace)
         if vocabulary.get_vocab_size(LABELS) < 2:

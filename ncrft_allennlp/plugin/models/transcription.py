@@ -10,15 +10,7 @@ from allennlp.nn.util import get_text_field_mask
 from ncrft_allennlp.plugin.modules.character_cnn import CharacterCnn
 from ncrft_allennlp.plugin.modules.encoders import FlatEncoder, token_places
 from ncrft_allennlp.plugin.modules.word_embedding import WordEmbedding
-
-
-def _drop(inputs: torch.Tensor, rate: float) -> torch.Tensor:
-    """Dropout. On a CPU torch draws once per element, where one 64-bit draw will do for four."""
-    if not rate or inputs.device.type != "cpu":
-        return torch.nn.functional.dropout(inputs, rate) if rate else inputs
-    draws = torch.empty(inputs.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
-    kept = draws.numpy().view(np.uint16)[: inputs.numel()] >= round(rate * 2**16)
-    return inputs * torch.from_numpy(kept * np.float32(1 / (1 - rate))).view_as(inputs)
+from ncrft_allennlp.transducer.dropout import drop
 
 
 class Transcription(NamedTuple):
@@ -38,12 +30,10 @@ class Transcription(NamedTuple):
         places, lengths = token_places(mask)
         embedded = self.embedder(tokens)
         if isinstance(self.encoder, FlatEncoder):
-            states = self.encoder.lstm(
-                _drop(embedded.flatten(0, 1).index_select(0, places), dropout), lengths
-            )
+            states = self.encoder.flat(drop(embedded.flatten(0, 1).index_select(0, places), dropout), lengths)
         else:
-            states = self.encoder(_drop(embedded, dropout), mask).flatten(0, 1).index_select(0, places)
-        return self._scores(_drop(states, dropout)), lengths
+            states = self.encoder(drop(embedded, dropout), mask).flatten(0, 1).index_select(0, places)
+        return self._scores(drop(states, dropout)), lengths
 
     def reads_words_apart(self) -> bool:
         """Whether a word's embedding is the same in any sentence, and the encoder can share it."""

@@ -11,7 +11,6 @@ from typing import Any
 import torch
 from allennlp.data import DataLoader
 from allennlp.data.data_loaders import TensorDict
-from allennlp.models import Model
 from allennlp.nn.util import dist_reduce_sum
 from allennlp.training import Trainer
 from overrides import overrides
@@ -45,7 +44,7 @@ class EvenLoader:
 class _Replica(torch.nn.Module):
     """The model, except that an empty batch has a loss with zero gradient."""
 
-    def __init__(self, model: Model, dense: list[torch.nn.Parameter]) -> None:
+    def __init__(self, model: torch.nn.Module, dense: list[torch.nn.Parameter]) -> None:
         super().__init__()
         self.model, self._dense = model, dense
 
@@ -63,7 +62,7 @@ class ParallelStage(Stage):
         sparse = {module.weight for module in self.model.modules() if getattr(module, "sparse", False)}
         trained = [parameter for parameter in self.model.parameters() if parameter.requires_grad]
         self._sparse = [parameter for parameter in trained if parameter in sparse]
-        replica = _Replica(self.model, [parameter for parameter in trained if parameter not in sparse])
+        replica = _Replica(self._objective, [parameter for parameter in trained if parameter not in sparse])
         # NCCL cannot reduce a sparse gradient, and a dense one would be as large as the embedding table.
         ignored = [name for name, parameter in replica.named_parameters() if parameter in sparse]
         ignored += [name for name, _ in replica.named_buffers()]  # All workers have loaded the same.

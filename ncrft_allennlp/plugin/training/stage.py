@@ -21,6 +21,7 @@ from ncrft_allennlp.errors import UserError
 from ncrft_allennlp.plugin.models.transcription import stateful_modules
 from ncrft_allennlp.plugin.training import files
 from ncrft_allennlp.plugin.training.files import BEST, RESULT
+from ncrft_allennlp.plugin.training.side_task import WithSideTask
 from ncrft_allennlp.plugin.workers import rank
 
 progress = logging.getLogger("ncrft_allennlp.progress")
@@ -50,6 +51,11 @@ class Stage(GradientDescentTrainer):
         if on_cpu and options.pop("use_amp"):  # The base class has mixed precision for CUDA only.
             self.batch_outputs = self._outputs_in_bfloat16
         super().__init__(*args, **{**options, "local_rank": rank()})
+        self._objective = WithSideTask(self.model)
+
+    @property
+    def _pytorch_model(self) -> torch.nn.Module:
+        return self._objective
 
     def _outputs_in_bfloat16(self, batch: Any, for_training: bool) -> dict[str, Any]:
         with torch.autocast("cpu", torch.bfloat16, enabled=for_training):
