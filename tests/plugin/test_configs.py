@@ -82,7 +82,7 @@ def test_the_papers_recipe_has_the_papers_encoder(name):
 
 def test_no_swaps_spoil_the_papers_recipe_or_a_frozen_networks_cache():
     swapping = [name for name in NAMES if "span_swaps" in shipped(name)["data_loader"]]
-    assert swapping == ["addresses", "citations", "ner", "ner_dutch"]
+    assert swapping == ["addresses", "citations", "ner", "ner_dutch", "slots"]
     assert "span_swaps" not in config(recipe="paper", span_swaps=0.3)["data_loader"]
 
 

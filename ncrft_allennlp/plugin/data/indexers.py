@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -15,7 +14,7 @@ from overrides import overrides
 WORDS, CHARACTERS, SHAPES = "tokens", "token_characters", "token_shapes"
 PADDING, UNKNOWN = 0, 1
 _DIGIT = re.compile(r"\d")
-_LETTER_RUN = re.compile(r"([Aa])\1\1+")
+_LONG_RUN = re.compile("(?<=aa)a+|(?<=AA)A+")
 
 Counts = dict[str, dict[str, int]]
 
@@ -47,11 +46,21 @@ def normalise(word: str) -> str:
     return word if word.isalpha() else _DIGIT.sub("0", word)
 
 
-@lru_cache(maxsize=2**16)
+class _Signs(dict[int, str]):
+    """The table with which `str.translate` writes a shape, filled in as characters turn up."""
+
+    def __missing__(self, code: int) -> str:
+        sign = normalise(chr(code))
+        self[code] = "A" if sign.isupper() else "a" if sign.isalpha() else sign
+        return self[code]
+
+
+_SIGNS = _Signs()
+
+
 def shape_of(word: str) -> str:
     """`McDonald's` is `AaAaa'a`, and `1996-08` is `0000-00`. Only the first 8 signs are kept."""
-    signs = ("A" if sign.isupper() else "a" if sign.isalpha() else sign for sign in normalise(word))
-    return _LETTER_RUN.sub(r"\1\1", "".join(signs))[:8]
+    return _LONG_RUN.sub("", word.translate(_SIGNS))[:8]
 
 
 def is_storable(entry: str) -> bool:
