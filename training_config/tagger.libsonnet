@@ -87,7 +87,6 @@
     hidden_size: config.hidden_size,
     num_layers: config.num_layers,
     dropout: config.dropout,
-    [if config.neighbours != null then 'neighbours']: config.neighbours,
   },
   history:: if paper || self.model_type == 'rnn_transducer' then 'tokens' else 'spans',
   potentials:: 'raw',
@@ -101,9 +100,9 @@
   warmup:: 0,  // the share of steps over which the learning rate rises
   optimizer:: 'adam',  // or 'sgd'
   learning_rate:: if self.optimizer == 'sgd' then 0.03 else 2e-3,
-  vectors_rate:: 1,  // the share of Adam's rate at which pretrained word vectors move
+  vectors_rate:: 1,  // the share of the rate at which pretrained word vectors move
   parameter_groups(rate)::
-    if self.vectors_rate != 1 && self.vectors != null then [[['token_embedder_tokens'], { lr: rate * config.vectors_rate }]],
+    if self.vectors_rate != 1 && self.vectors != null then [[['token_embedder_tokens.weight'], { lr: rate * config.vectors_rate }]],
   paper_optimizer:: 'sgd',  // or 'adam'
   base_archive:: null,  // a model to go on from
 
@@ -114,7 +113,13 @@
 
   // crf_tagger sums its loss over the batch, where the transducers average it. Adam does not mind.
   local loss_scale = if chain then self.batch_size else 1,
-  local sgd(rate) = { type: 'row_sgd', lr: rate / loss_scale, momentum: 0.9, nesterov: true },
+  local sgd(rate) = std.prune({
+    type: 'row_sgd',
+    lr: rate / loss_scale,
+    momentum: 0.9,
+    nesterov: true,
+    parameter_groups: config.parameter_groups(rate / loss_scale),
+  }),
   local paper_sgd(rate) = { optimizer: sgd(rate), learning_rate_scheduler: { type: 'inverse_time', decay: 0.05 } },
   local adam(rate) = { type: 'row_adam', lr: rate, parameter_groups: config.parameter_groups(rate) },
   local stage(epochs, schedule) = {
@@ -134,6 +139,7 @@
     if paper then paper_sgd(5e-3) { num_epochs: 50, patience: 10 } else stage(self.epochs - self.local_epochs, {}),
 
   assert std.member(['adam', 'sgd'], self.optimizer) : "optimizer must be 'adam' or 'sgd'",
+  assert self.vectors_rate >= 0 : 'vectors_rate cannot be negative',
   assert std.member(['default', 'paper'], self.recipe) : "recipe must be 'default' or 'paper'",
 
   random_seed: self.seed,
@@ -165,7 +171,9 @@
       type: 'joined',
       token_embedders: std.mapWithKey(function(_, embedding) embedding.embedder, used),
     },
-    encoder: config.encoder,
+    encoder:
+      if config.neighbours == null || config.encoder.type != 'transcription_lstm' then config.encoder
+      else { neighbours: config.neighbours } + config.encoder,
     dropout: config.dropout,
   } + if chain then {
     label_encoding: if config.spans then 'BIOUL',

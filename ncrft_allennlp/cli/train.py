@@ -62,7 +62,8 @@ def _choose_threads(config: dict[str, Any]) -> None:
     import torch
 
     embedders = config["model"].get("text_field_embedder", {}).get("token_embedders", {})
-    if "OMP_NUM_THREADS" not in os.environ and embedders.keys() <= {"tokens", "token_characters"}:
+    kinds = " ".join(embedder.get("type", "") for embedder in embedders.values())
+    if "OMP_NUM_THREADS" not in os.environ and "elmo" not in kinds and "transformer" not in kinds:
         torch.set_num_threads(1)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from unittest import mock
 
 import pytest
 import torch
@@ -37,6 +38,13 @@ def test_plain_tags(tmp_path, model):
     assert run(path, "-o", tmp_path / "run", "--epochs", 4, "--model", model) == 0
     [result] = Tagger.load(tmp_path / "run").tag(["the cat sat"])
     assert (result.tags, result.spans) == (["DT", "NN", "VBD"], [])
+
+
+def test_the_default_model_trains_on_one_thread(tmp_path, monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    with mock.patch("torch.set_num_threads") as set_threads:
+        assert run(SMALL, "-o", tmp_path / "run", "--epochs", 1) == 0
+    set_threads.assert_any_call(1)
 
 
 def test_nothing_is_overwritten_unasked(trained, tmp_path, capsys):

@@ -80,6 +80,21 @@ def test_the_papers_recipe_has_the_papers_encoder(name):
     assert file["model"]["encoder"] == expected and file["data_loader"]["batch_size"] == 16
 
 
+@pytest.mark.parametrize("optimizer", ["adam", "sgd"])
+def test_vectors_at_rate_zero_stay_as_they_were(optimizer, tmp_path):
+    (tmp_path / "vectors.txt").write_text("the" + " 0.5" * 16)
+    vectors = {"vectors": str(tmp_path / "vectors.txt"), "vectors_rate": 0}
+    train(tmp_path / "run", config(train=DEV, epochs=1, optimizer=optimizer, **vectors))
+    model = Tagger.load(tmp_path / "run").model
+    row = model.text_field_embedder.token_embedder_tokens.weight[model.vocab.get_token_index("the")]
+    assert row.tolist() == [0.5] * 16
+
+
+def test_only_our_encoder_gets_the_side_task():
+    for kind, has_it in (("transcription_lstm", True), ("gru", False)):
+        assert ("neighbours" in config(encoder={"type": kind})["model"]["encoder"]) == has_it
+
+
 def test_no_swaps_spoil_the_papers_recipe_or_a_frozen_networks_cache():
     swapping = [name for name in NAMES if "span_swaps" in shipped(name)["data_loader"]]
     assert swapping == ["addresses", "citations", "ner", "ner_dutch", "slots"]

@@ -82,7 +82,7 @@ def test_the_character_cnn_is_a_padded_convolution(window):
 def test_words_of_one_shape_share_an_index():
     vocabulary, shapes = Vocabulary(), ["Aaa", "Aa", "AA", "0000-00-", "aa'a"]
     vocabulary.add_tokens_to_namespace(shapes, "token_shapes")
-    batch = WordBatch.of([["Paris", "Éire", "Mr", "NATO", "1996-08-22", "don't"], ["?"]])
+    batch = WordBatch.of([["Paris", "E\u0301ire", "Él", "NATO", "1996-08-22", "don't"], ["?"]])
     indices = ShapeIndexer().index_batch(batch, vocabulary)["tokens"].tolist()
     assert indices == [[2, 2, 3, 4, 5, 6], [UNKNOWN, 0, 0, 0, 0, 0]]
 

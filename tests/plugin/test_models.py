@@ -33,7 +33,8 @@ class TestModels(ModelTestCase):
         ],
     )
     def test_train_save_and_load(self, model_type, options):
-        settings = config(model_type=model_type, train=str(DEMO / "dev.conll"), epochs=1)
+        # The check wants a gradient for every weight from the model's own loss, which has no side task.
+        settings = config(model_type=model_type, train=str(DEMO / "dev.conll"), epochs=1, neighbours=None)
         settings["model"].update(options)
         settings["model"]["text_field_embedder"]["token_embedders"]["tokens"]["sparse"] = False
         settings["data_loader"]["shuffle"] = False
@@ -84,7 +85,7 @@ def test_only_the_transducer_learns_a_long_range_dependency(tmp_path):
         f"{kind.lower()}/B-{kind} {'x/O ' * draw.randint(2, 6)} same/B-{kind}" for kind in "AB" * 100
     ]
     path, scores = write_corpus(tmp_path / "corpus", sentences), {}
-    fields = {"train": path, "dev": path, "encoder": {"type": "pass_through", "input_dim": 32}, "epochs": 15}
+    fields = {"train": path, "dev": path, "encoder": {"type": "pass_through", "input_dim": 48}, "epochs": 15}
     for name, options in {
         "tokens": {"history": "tokens"},
         "spans": {"history": "spans"},

@@ -1,6 +1,7 @@
 """Token indexers that work on a whole batch, and look up each distinct word once."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
@@ -50,7 +51,7 @@ class _Signs(dict[int, str]):
     """The table with which `str.translate` writes a shape, filled in as characters turn up."""
 
     def __missing__(self, code: int) -> str:
-        sign = normalise(chr(code))
+        sign = "" if unicodedata.category(chr(code))[0] == "M" else normalise(chr(code))  # a combining mark
         self[code] = "A" if sign.isupper() else "a" if sign.isalpha() else sign
         return self[code]
 
@@ -60,7 +61,7 @@ _SIGNS = _Signs()
 
 def shape_of(word: str) -> str:
     """`McDonald's` is `AaAaa'a`, and `1996-08` is `0000-00`. Only the first 8 signs are kept."""
-    return _LONG_RUN.sub("", word.translate(_SIGNS))[:8]
+    return _LONG_RUN.sub("", word.translate(_SIGNS))[:8] or "a"
 
 
 def is_storable(entry: str) -> bool:

@@ -20,7 +20,7 @@ def _axis_names(model: Model, vocabulary: Vocabulary, parameter: str) -> Any:
     labels = entries(vocabulary)
     if namespace := getattr(module, "_vocab_namespace", None):
         return [entries(vocabulary, namespace)] if name == "weight" else []
-    if owner == "projection" or owner.startswith("encoder.neighbours.labels."):
+    if owner == "projection" or ".neighbours.labels." in owner:
         return [None, labels] if name == "weight" else [labels]
     if owner == "tag_projection_layer._module":
         return [labels]
