@@ -164,6 +164,7 @@ def test_a_crf_tagger_is_decoded_as_viterbi_does(tmp_path, coding, encoding):
         train=str(tmp_path / "train"),
         dev=str(tmp_path / "train"),
         input_size=16,
+        shape_size=0,
         epochs=10,
     )
     settings.update(dataset_reader={"type": "conll2003", "convert_to_coding_scheme": coding}, vocabulary={})

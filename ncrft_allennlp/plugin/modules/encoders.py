@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 from allennlp.common import Lazy
+from allennlp.common.checks import ConfigurationError
 from allennlp.data import Vocabulary
 from allennlp.modules import Seq2SeqEncoder
 from overrides import overrides
@@ -71,9 +72,12 @@ class TranscriptionLstm(FlatEncoder):
         label_namespace: str = LABELS,
     ) -> None:
         super().__init__(BiLstm(input_size, hidden_size, num_layers, dropout), input_size, 2 * hidden_size)
-        self.neighbours = neighbours and neighbours.construct(
-            input_size=input_size, hidden_size=hidden_size, num_labels=vocab.get_vocab_size(label_namespace)
-        )
+        self.neighbours: NeighbourTask | None = None
+        if neighbours is not None:
+            if vocab is None:
+                raise ConfigurationError("The neighbours task needs the vocabulary, to count the labels.")
+            sizes = {"input_size": input_size, "hidden_size": hidden_size}
+            self.neighbours = neighbours.construct(**sizes, num_labels=vocab.get_vocab_size(label_namespace))
 
     @overrides(check_signature=False)
     def flat(self, inputs: torch.Tensor, lengths: np.ndarray) -> torch.Tensor:
