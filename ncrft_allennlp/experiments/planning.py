@@ -37,6 +37,8 @@ def make_plan(
         for model_type in _model_types(file, model_types, is_alone=len(sources) == 1):
             _add_config(systems, file, model_type, folder, seeds)
         tests.append(file.test_file())
+    if not tests and (overrides or model_types):
+        raise UserError("--overrides and --systems apply to configs, and only finished models were given.")
     tests += [system.runs[0].config.get("test_data_path") for system in systems.values()]
     for system in systems.values():
         for run in system.runs:

@@ -83,6 +83,14 @@ def test_a_retrained_model_is_another_system(tmp_path):
     assert [system.name for system in make_plan([old, new], tmp_path, 5, {}).systems] == ["old", "new"]
 
 
+@pytest.mark.parametrize("options", [({"epochs": 1}, []), ({}, ["crf_tagger"])])
+def test_options_for_configs_are_refused_with_archives_alone(tmp_path, options):
+    source = archive(tmp_path / "a" / "model.tar.gz", model={"type": "crf_tagger"})
+    with pytest.raises(UserError, match="apply to configs"):
+        make_plan([source], tmp_path, 1, *options)
+    assert len(make_plan([source, config(tmp_path, "b")], tmp_path, 1, *options).systems) == 2
+
+
 def test_a_set_is_known_by_its_content_and_configs_must_share_it(tmp_path):
     for name, text in (("one", "a O"), ("copy", "a O"), ("other", "b O")):
         (tmp_path / name).write_text(text)
