@@ -172,7 +172,7 @@
       token_embedders: std.mapWithKey(function(_, embedding) embedding.embedder, used),
     },
     encoder:
-      if config.neighbours == null || config.encoder.type != 'transcription_lstm' then config.encoder
+      if config.neighbours == null || ({ type: null } + config.encoder).type != 'transcription_lstm' then config.encoder
       else { neighbours: config.neighbours } + config.encoder,
     dropout: config.dropout,
   } + if chain then {

@@ -93,6 +93,7 @@ def test_vectors_at_rate_zero_stay_as_they_were(optimizer, tmp_path):
 def test_only_our_encoder_gets_the_side_task():
     for kind, has_it in (("transcription_lstm", True), ("gru", False)):
         assert ("neighbours" in config(encoder={"type": kind})["model"]["encoder"]) == has_it
+    assert "neighbours" not in config(encoder={"input_size": 1})["model"]["encoder"]
 
 
 def test_no_swaps_spoil_the_papers_recipe_or_a_frozen_networks_cache():
