@@ -14,6 +14,7 @@ from allennlp.models import Model
 from allennlp_models.tagging.models.crf_tagger import CrfTagger
 from overrides import overrides
 
+from ncrft_allennlp.plugin.data.fields import unpadded
 from ncrft_allennlp.plugin.data.labels import marks_spans
 from ncrft_allennlp.plugin.models.metric import TaggingMetric
 from ncrft_allennlp.plugin.models.transcription import Transcription, stateful_modules
@@ -76,8 +77,7 @@ class QuickCrfTagger(CrfTagger):
             layer = halves(self)[1]
             used = label_indices(self, layer.labels)
             self._metric(layer.flat_decode(scores[:, used], lengths).tags, [row["tags"] for row in metadata])
-        gold = tags[torch.from_numpy(np.arange(tags.shape[1]) < lengths[:, None])]
-        return {"loss": self._loss(scores, lengths, gold)}
+        return {"loss": self._loss(scores, lengths, unpadded(tags, lengths))}
 
     def _loss(self, scores: torch.Tensor, lengths: np.ndarray, gold: torch.Tensor) -> torch.Tensor:
         first, last = torch.from_numpy(lengths.cumsum() - lengths), torch.from_numpy(lengths.cumsum() - 1)

@@ -67,7 +67,7 @@ def decode(
         np.zeros(tokens, np.int64),
         np.zeros(tokens),
     )
-    work = new_workspace(model, pruning)
+    work = new_workspace(model, pruning, batch)
     for sentence in range(sentences):
         first, stop = batch.starts[sentence], batch.starts[sentence + 1]
         if first == stop:

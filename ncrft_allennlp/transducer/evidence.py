@@ -64,7 +64,7 @@ def gather(
     values, weights = np.zeros(len(batch.once)), np.empty(0, np.float32)
     steps, states = np.empty(0, np.int64), np.empty(0, np.int64)
     step_count = state_count = 0
-    work = new_workspace(model, pruning)
+    work = new_workspace(model, pruning, batch)
     for sentence in range(len(values)):
         first, last = batch.starts[sentence], batch.starts[sentence + 1] - 1
         if last < first:

@@ -52,6 +52,7 @@ HYPOTHESIS = np.dtype(
         ("state", np.int32),  # the lattice node at which G last stepped
         ("next_alike", np.int32),  # the slot of the next best hypothesis with this label, or -1
         ("gold", np.bool_),  # it agrees with the gold tags so far
+        ("is_new", np.bool_),  # G stepped for it, since its history was not remembered
     ],
     align=True,
 )
@@ -74,9 +75,12 @@ class Scratch(NamedTuple):
     outputs: np.ndarray
     scores: np.ndarray
     exponentials: np.ndarray
+    # G never sees the words, so a history has one state in all sentences. Its hash says where that is kept.
+    remembered: Hypotheses
+    histories: np.ndarray
 
 
-_BLOCK = 24
+_BLOCK, _MOST_REMEMBERED = 24, 1024
 
 
 @allocating
@@ -88,8 +92,10 @@ def new_hypotheses(model: Potentials, slots: int) -> Hypotheses:
 
 
 @allocating
-def new_scratch(model: Potentials) -> Scratch:
-    size, symbols = model.readout.shape
+def new_scratch(model: Potentials, tokens: int) -> Scratch:
+    (size, symbols), places = model.readout.shape, 64
+    while places < min(2 * tokens, _MOST_REMEMBERED):
+        places *= 2
     return Scratch(
         np.empty(_BLOCK, np.int64),
         matrix(_BLOCK, model.embeddings.shape[1]),
@@ -98,6 +104,8 @@ def new_scratch(model: Potentials) -> Scratch:
         matrix(_BLOCK, symbols),
         np.empty(len(model.symbols) - 1, np.float32),
         np.empty(len(model.symbols), np.float32),
+        new_hypotheses(model, places),
+        np.full(places, -1, np.int64),
     )
 
 
@@ -126,21 +134,35 @@ def _step(model: Potentials, old: Hypotheses, new: Hypotheses, scratch: Scratch,
 
 
 @inner
+def _copy_state(target: Hypotheses, slot: int, source: Hypotheses, source_slot: int) -> None:
+    copy(target.hidden[slot], source.hidden[source_slot])
+    copy(target.cells[slot], source.cells[source_slot])
+    copy(target.predictions[slot], source.predictions[source_slot])
+
+
+@inner
 def advance(model: Potentials, old: Hypotheses, new: Hypotheses, count: int, scratch: Scratch) -> None:
     """Give each new hypothesis G's state: one step from its parent's, or the same after a silent label."""
-    waiting = 0
+    waiting, mask = 0, len(scratch.histories) - 1
     for slot in range(count):
-        parent = new.records[slot].parent
-        if new.records[slot].symbol == SILENT:
-            copy(new.hidden[slot], old.hidden[parent])
-            copy(new.cells[slot], old.cells[parent])
-            copy(new.predictions[slot], old.predictions[parent])
-        else:
+        child = new.records[slot]
+        child.is_new = child.symbol != SILENT and scratch.histories[child.history & mask] != child.history
+        if child.is_new:
+            scratch.histories[child.history & mask] = child.history
             scratch.slots[waiting] = slot
             waiting += 1
         if waiting == _BLOCK or (waiting and slot == count - 1):
             _step(model, old, new, scratch, waiting)
             waiting = 0
+    # In the same order, so that each finds what the first pass saw in its place.
+    for slot in range(count):
+        child = new.records[slot]
+        if child.symbol == SILENT:
+            _copy_state(new, slot, old, child.parent)
+        elif child.is_new:
+            _copy_state(scratch.remembered, child.history & mask, new, slot)
+        else:
+            _copy_state(new, slot, scratch.remembered, child.history & mask)
 
 
 @inner

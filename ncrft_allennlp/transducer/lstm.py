@@ -1,6 +1,5 @@
 """The LSTM modules behind F and G."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,49 +7,43 @@ import torch
 from overrides import overrides
 from torch import Tensor, nn
 
-from ncrft_allennlp.transducer import pairs, recurrence
+from ncrft_allennlp.transducer import recurrence
 from ncrft_allennlp.transducer.dropout import drop
-from ncrft_allennlp.transducer.linear import as_array
-from ncrft_allennlp.transducer.matmul import affine, product, transpose
+from ncrft_allennlp.transducer.linear import Products, as_array
+from ncrft_allennlp.transducer.matmul import affine
 from ncrft_allennlp.transducer.recurrence import Forest, Weights
-
-
-def _operands(rounded: bool) -> tuple[Callable, Callable]:
-    """How to prepare the left and the right matrix of a product."""
-    return (pairs.on_the_left, pairs.on_the_right) if rounded else (np.asarray, np.asarray)
 
 
 class _Recurrence(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, inputs: Tensor, forest: Forest, rounded: bool, *parameters: Tensor) -> Tensor:
-        weights, (left, right) = Weights(*map(as_array, parameters)), _operands(rounded)
-        gates = affine(left(as_array(inputs)), right(weights.input), weights.bias)
+    def forward(
+        context: Any, inputs: Tensor, forest: Forest, products: Products, *parameters: Tensor
+    ) -> Tensor:
+        weights = Weights(*map(as_array, parameters))
+        gates = products.outputs(as_array(inputs), weights.input, weights.bias)
         hidden, cells = recurrence.forward(
-            gates, np.arange(len(gates)), forest, right(weights.recurrent), True
+            gates, np.arange(len(gates)), forest, products.right(weights.recurrent), True
         )
         context.save_for_backward(inputs, *parameters)
-        context.states = forest, rounded, gates, hidden, cells
+        context.states = forest, products, gates, hidden, cells
         return torch.from_numpy(hidden[:-1])
 
     @staticmethod
     def backward(context: Any, d_hidden: Tensor) -> tuple[Tensor | None, ...]:
         inputs, *parameters = map(as_array, context.saved_tensors)
-        forest, rounded, gates, hidden, cells = context.states
-        weights, (left, right) = Weights(*parameters), _operands(rounded)
+        forest, products, gates, hidden, cells = context.states
+        weights = Weights(*parameters)
         d_gates = recurrence.backward(
-            d_hidden.numpy().copy(), gates, cells, forest, transpose(left(weights.recurrent))
+            d_hidden.numpy().copy(), gates, cells, forest, products.transposed(weights.recurrent)
         )
-        d_inputs, shared = product(left(d_gates), transpose(left(weights.input))), right(d_gates)
-        d_weights = [product(right(source).T, shared) for source in (inputs, hidden[forest.parents])]
-        return torch.from_numpy(d_inputs), None, None, *map(torch.from_numpy, [*d_weights, d_gates.sum(0)])
+        d_inputs = products.input_gradient(d_gates, weights.input)
+        d_parameters = products.parameter_gradients(d_gates, inputs, hidden[forest.parents])
+        return torch.from_numpy(d_inputs), None, None, *map(torch.from_numpy, d_parameters)
 
 
 def run_lstm(inputs: Tensor, forest: Forest, parameters: list[Tensor], may_round: bool = False) -> Tensor:
-    """Differentiable hidden states (nodes, hidden size) for CPU inputs (nodes, input size).
-
-    With `may_round`, the products' operands are rounded to bfloat16 on a CPU where that is quicker.
-    """
-    return _Recurrence.apply(inputs, forest, may_round and pairs.ARE_QUICKER, *parameters)
+    """Differentiable hidden states (nodes, hidden size) for CPU inputs (nodes, input size)."""
+    return _Recurrence.apply(inputs, forest, Products(may_round), *parameters)
 
 
 class Lstm(nn.Module):

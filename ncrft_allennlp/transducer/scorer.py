@@ -10,7 +10,7 @@ from ncrft_allennlp.errors import UserError
 from ncrft_allennlp.transducer.evidence import DEPTH, LABEL, PARENT, PREVIOUS, STATE, SYMBOL, TOKEN, Evidence
 from ncrft_allennlp.transducer.hypotheses import SILENT, Potentials
 from ncrft_allennlp.transducer.labels import LabelSet
-from ncrft_allennlp.transducer.linear import as_array
+from ncrft_allennlp.transducer.linear import as_array, linear
 from ncrft_allennlp.transducer.lstm import Lstm, run_lstm
 from ncrft_allennlp.transducer.recurrence import Forest, Weights
 
@@ -39,7 +39,7 @@ class Snapshot(NamedTuple):
         embeddings, *lstm, readout, bias, _ = self.tensors
         forest = Forest(states[:, PARENT].copy(), states[:, DEPTH].argsort(kind="stable"))
         inputs = embeddings.index_select(0, torch.from_numpy(states[:, SYMBOL]))
-        return torch.addmm(bias, run_lstm(inputs, forest, lstm), readout)
+        return linear(run_lstm(inputs, forest, lstm), readout, bias)
 
     def rows(self, emissions: Tensor, evidence: Evidence) -> Tensor:
         """(edges, K): the potential of every label at each edge's source."""

@@ -49,14 +49,14 @@ class Workspace(NamedTuple):
 
 
 @allocating
-def new_workspace(model: Potentials, pruning: Pruning) -> Workspace:
+def new_workspace(model: Potentials, pruning: Pruning, batch: Sentences) -> Workspace:
     slots = max(pruning.width, pruning.samples) + 2
     ranked = pruning.width * (2 if pruning.fold or pruning.merge else 1)
     return Workspace(
         (new_hypotheses(model, slots), new_hypotheses(model, slots)),
         np.empty(ranked + 2, CANDIDATE),
         np.full((len(model.symbols), 2), -1, np.int32),
-        new_scratch(model),
+        new_scratch(model, len(batch.emissions)),
     )
 
 

@@ -117,6 +117,24 @@ _define(operator.truediv, "fdiv")
 
 
 @intrinsic
+def maximum(_: Any, left: Any, right: Any) -> Any:
+    def emit(context: Any, builder: ir.IRBuilder, _: Any, values: Any) -> ir.Value:
+        return builder.select(builder.fcmp_ordered("<", *values), values[1], values[0])
+
+    return _VECTOR(_VECTOR, _VECTOR), emit
+
+
+@intrinsic
+def equal(_: Any, left: Any, right: Any) -> Any:
+    """One in the lanes that are equal, and zero in the others."""
+
+    def emit(context: Any, builder: ir.IRBuilder, _: Any, values: Any) -> ir.Value:
+        return builder.uitofp(builder.fcmp_ordered("==", *values), _FLOATS)
+
+    return _VECTOR(_VECTOR, _VECTOR), emit
+
+
+@intrinsic
 def exp(_: Any, vector: Any) -> Any:
     """e^x as 2^n * e^r, with a Taylor series for the small remainder r. NaN stays NaN."""
 

@@ -69,7 +69,7 @@ def test_odd_words_survive_the_vocabulary_files(tmp_path):
 def test_the_character_cnn_is_a_padded_convolution(window):
     vocabulary, sentences = Vocabulary(), [["a", "cab", "a"], ["bc" * 9]]
     vocabulary.add_tokens_to_namespace(list("abc"), "token_characters")
-    cnn = CharacterCnn(vocabulary, 4, 6, window)
+    cnn = CharacterCnn(vocabulary, 4, 6, window).eval()
     outputs = cnn(**CharacterIndexer(window).index_batch(WordBatch.of(sentences), vocabulary))
     filters = cnn.filters.weight.t().reshape(6, window, 4).transpose(1, 2)
     for row, sentence in zip(outputs, sentences):

@@ -112,7 +112,7 @@ def test_two_half_batches_take_the_steps_of_one_whole_batch(tmp_path):
     assert train_quietly(config, tmp_path / "one")["best_epoch"] == 2
     train_quietly({**config, "distributed": meeting(cuda_devices=[-1, -1])}, tmp_path / "two")
     weights = [torch.load(tmp_path / run / "stage_0" / "best.th") for run in ("one", "two")]
-    torch.testing.assert_close(*weights, rtol=0, atol=1e-5)
+    torch.testing.assert_close(*weights, rtol=0, atol=2e-4)  # Products may round to bfloat16.
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ def plain_loss(task, inputs, states, lengths, labels, rivals):
 @pytest.mark.parametrize("lengths", [[3, 1, 5], [1, 1], [2]])
 def test_the_loss_is_that_of_a_plain_twin(lengths):
     torch.manual_seed(0)
-    task, lengths = NeighbourTask(4, 3, 5), np.array(lengths)
+    task, lengths = NeighbourTask(4, 3, 5).eval(), np.array(lengths)
     inputs, states = torch.randn(lengths.sum(), 4), torch.randn(lengths.sum(), 6)
     labels, rivals = torch.randint(-1, 5, (len(lengths), lengths.max())), torch.randint(len(inputs), (7,))
     with mock.patch("torch.randint", return_value=rivals):

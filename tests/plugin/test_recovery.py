@@ -152,12 +152,14 @@ def test_reported_scores_are_those_of_the_archive(variant, data, tmp_path):
     assert metrics["best_validation_accuracy"] == pytest.approx(sum(hits) / len(hits))
 
 
-def test_mixed_precision_changes_the_arithmetic_a_little(data, unbroken, tmp_path):
-    train_quietly(with_trainer_options(tiny_config(data), use_amp=True), tmp_path)
-    mixed, full = (
-        json.loads((run / "stage_0" / "result.json").read_text())["history"][0]["training_loss"]
-        for run in (tmp_path, unbroken)
-    )
+def test_mixed_precision_changes_the_arithmetic_a_little(data, tmp_path):
+    def loss(use_amp):
+        config = with_trainer_options(tiny_config(data, epochs=2, local_epochs=1), use_amp=use_amp)
+        layer = {"input_dim": 32, "num_layers": 1, "hidden_dims": 8, "activations": "tanh"}
+        config["model"]["feedforward"] = layer
+        return train_quietly(config, tmp_path / str(use_amp))["training_loss"]
+
+    mixed, full = loss(True), loss(False)
     assert mixed != full and mixed == pytest.approx(full, rel=0.05)
 
 

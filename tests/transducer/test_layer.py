@@ -167,8 +167,8 @@ def test_search_and_loss_share_one_dropout_draw():
 @pytest.mark.parametrize("history", ["tokens", "spans"])
 @pytest.mark.parametrize("beam", [Beam(1), Beam(3, 2.0, 1), Beam()])
 def test_a_batch_equals_its_sentences_and_is_legal(history, beam):
-    layer, lengths = make_layer(BIOES, history=history, beam=beam), [7, 1, 0, 300, 2]
-    emissions = 3 * torch.randn(5, 300, 9)
+    layer, lengths = make_layer(BIOES, history=history, beam=beam), [7, 1, 0, 300, 2, 200, 20]
+    emissions = 3 * torch.randn(7, 300, 9)  # More histories than the search can remember
     batch = layer.decode(emissions, torch.arange(300) < torch.tensor(lengths)[:, None])
     for index, length in enumerate(lengths):
         alone = layer.decode(emissions[index : index + 1, :length])

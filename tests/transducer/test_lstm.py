@@ -5,20 +5,8 @@ import pytest
 import torch
 
 from ncrft_allennlp.transducer import pairs
-from ncrft_allennlp.transducer.linear import Linear
 from ncrft_allennlp.transducer.lstm import BiLstm, run_with_torch
 from ncrft_allennlp.transducer.matmul import product
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_linear_is_torchs_and_ignores_its_batch(seed):
-    rows, depth, columns = np.random.default_rng(seed).integers(1, [250, 300, 600])
-    torch.manual_seed(seed)
-    layer, inputs = Linear(depth, columns), torch.randn(rows, depth)
-    with torch.no_grad():
-        compiled, last = layer(inputs), layer(inputs[-1:])
-    torch.testing.assert_close(compiled, layer(inputs), atol=1e-5, rtol=1e-4)
-    assert torch.equal(compiled[-1:], last)
 
 
 @pytest.mark.parametrize(("size", "lengths"), [(1, [1]), (7, [3, 1, 5]), (37, [2, 9] * 40), (64, [150, 2])])

@@ -18,6 +18,11 @@ from ncrft_allennlp.plugin.data.labels import LABELS, UNSEEN, bioul, labels_of_t
 NO_LABEL = -1
 
 
+def unpadded(tags: torch.Tensor, lengths: np.ndarray) -> torch.Tensor:
+    """A batch's label indices, with the sentences end to end."""
+    return tags[torch.from_numpy(np.arange(tags.shape[1]) < lengths[:, None])]
+
+
 class _BatchedField(Field):
     """Hands itself to `batch_tensors`, which pads."""
 

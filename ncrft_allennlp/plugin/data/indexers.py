@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -59,9 +60,14 @@ class _Signs(dict[int, str]):
 _SIGNS = _Signs()
 
 
+@lru_cache(maxsize=1024)
+def _shortened(signs: str) -> str:
+    return _LONG_RUN.sub("", signs)[:8] or "a"
+
+
 def shape_of(word: str) -> str:
     """`McDonald's` is `AaAaa'a`, and `1996-08` is `0000-00`. Only the first 8 signs are kept."""
-    return _LONG_RUN.sub("", word.translate(_SIGNS))[:8] or "a"
+    return _shortened(word.translate(_SIGNS))
 
 
 def is_storable(entry: str) -> bool:

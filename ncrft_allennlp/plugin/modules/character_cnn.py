@@ -5,10 +5,10 @@ from allennlp.common.checks import check_dimensions_match
 from allennlp.data import Vocabulary
 from allennlp.modules.token_embedders import TokenEmbedder
 from overrides import overrides
-from torch.nn import functional
 
 from ncrft_allennlp.plugin.data.indexers import CHARACTERS, PADDING
 from ncrft_allennlp.transducer.linear import Linear
+from ncrft_allennlp.transducer.pooling import max_pool
 
 
 @TokenEmbedder.register("character_cnn")
@@ -43,9 +43,7 @@ class CharacterCnn(TokenEmbedder):
             windows.shape[1], self.window, "word_characters window", "character_cnn window"
         )
         responses = self.filters(_rows(self.weight, windows).flatten(1))  # (characters, filters)
-        every = torch.arange(len(responses), device=responses.device)
-        words = functional.embedding_bag(every, responses.float(), starts[0], mode="max").tanh()
-        return _rows(words, positions)
+        return _rows(max_pool(responses.float(), starts[0]).tanh(), positions)
 
 
 def _rows(table: torch.Tensor, indices: torch.Tensor) -> torch.Tensor:

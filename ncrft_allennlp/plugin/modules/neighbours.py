@@ -8,8 +8,8 @@ from overrides import overrides
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ncrft_allennlp.plugin.data.fields import NO_LABEL
-from ncrft_allennlp.transducer.linear import Linear
+from ncrft_allennlp.plugin.data.fields import NO_LABEL, unpadded
+from ncrft_allennlp.transducer.linear import Linear, linear
 
 KEY_SIZE, RIVALS = 64, 128
 
@@ -36,17 +36,19 @@ class NeighbourTask(nn.Module, FromParams):
     @overrides(check_signature=False)
     def forward(self, inputs: Tensor, states: Tensor, lengths: np.ndarray, labels: Tensor) -> Tensor:
         """The loss, summed over tokens. `labels` is (batch, length); the others lie end to end."""
-        sentences, places = (np.arange(labels.shape[1]) < lengths[:, None]).nonzero()
-        gold = labels[torch.from_numpy(sentences), torch.from_numpy(places)]
-        later = torch.from_numpy(places.nonzero()[0]).to(states.device)
+        gold = unpadded(labels, lengths)
         keys = self.keys(inputs.detach())
-        rivals = keys.index_select(0, torch.randint(len(keys), (RIVALS,), device=keys.device))
-        loss = states.new_zeros(())
-        for direction, (source, target) in enumerate([(later - 1, later), (later, later - 1)]):
-            context = states.chunk(2, 1)[direction].index_select(0, source)
+        rivals = keys.index_select(0, torch.randint(len(keys), (RIVALS,), device=keys.device)).T
+        loss, ends = states.new_zeros(()), lengths.cumsum()
+        for direction, context in enumerate(states.chunk(2, 1)):
+            # Each token's target is the next in its direction. The last of a sentence has none.
+            shift, lasts = (1, ends - lengths) if direction else (-1, ends - 1)
+            lasts, context = torch.from_numpy(lasts).to(states.device), context.contiguous()
             scores, queries = self.labels[direction](context), self.queries[direction](context)
-            own = (queries * keys.index_select(0, target)).sum(1, keepdim=True)
-            word_loss = -torch.cat([own, queries @ rivals.T], 1).log_softmax(1)[:, 0].sum()
-            tag_loss = functional.cross_entropy(scores, gold[target], ignore_index=NO_LABEL, reduction="sum")
+            own = (queries * keys.roll(shift, 0)).sum(1, keepdim=True)
+            others = linear(queries, rivals, torch.zeros_like(rivals[0]), self.training)
+            word_loss = -torch.cat([own, others], 1).log_softmax(1)[:, 0].index_fill(0, lasts, 0).sum()
+            targets = gold.roll(shift).index_fill(0, lasts, NO_LABEL)
+            tag_loss = functional.cross_entropy(scores, targets, ignore_index=NO_LABEL, reduction="sum")
             loss = loss + self.tags * tag_loss + self.words * word_loss
         return loss
