@@ -108,15 +108,6 @@ def time_tagging(archive: Path, test: list[Sentence], folder: Path, stock: Stock
         timing.race(name, count_tokens(test), ours, lambda call=call: stock(*call), rounds)
 
 
-def make_plain(config: dict[str, Any]) -> None:
-    """Give F the paper's sizes, and drop word shapes, span swaps and the side task."""
-    embedders = config["model"]["text_field_embedder"]["token_embedders"]
-    del embedders["token_shapes"], config["dataset_reader"]["token_indexers"]["token_shapes"]
-    embedders["token_characters"]["num_filters"] = 30
-    config["model"]["encoder"] = {"type": "transcription_lstm", "input_size": 130, "hidden_size": 200}
-    config["data_loader"].pop("span_swaps", None)
-
-
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--train", default=str(DEMO / "train.conll"))
@@ -125,7 +116,6 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--encoding", default="utf-8")
     parser.add_argument("--vectors", help="100d, to match the baseline's size")
     parser.add_argument("--epochs", type=int, help="(default: as `ncrft train` chooses)")
-    parser.add_argument("--plain", action="store_true", help=make_plain.__doc__)
     parser.add_argument("--model", type=Path, help="time tagging with this archive, and skip training")
     parser.add_argument("--keep", type=Path, help="train into this folder")
     parser.add_argument("--threads", type=int, default=1)
@@ -150,10 +140,7 @@ def main() -> None:
             model = args.model or args.keep or folder / "ours"
             if args.model is None:
                 wishes = Wishes(args.train, args.dev, options, vectors=args.vectors, epochs=args.epochs)
-                config = choose_config(wishes)
-                if args.plain:
-                    make_plain(config)
-                time_training(config, count_tokens(train), model, stock, args.batches)
+                time_training(choose_config(wishes), count_tokens(train), model, stock, args.batches)
             logging.disable(logging.WARNING)
             if args.rounds:
                 time_tagging(model, test, folder, stock, args.rounds)
