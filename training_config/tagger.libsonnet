@@ -95,6 +95,7 @@
   batch_size:: 16,
   length_noise:: self.tuned(1, 10),  // 0 sorts batches by length, and 10 mixes lengths freely
   span_swaps:: 0,  // the share of spans that each epoch replaces with others of their type
+  adversarial:: 0,  // above 0, each batch is read again with its embeddings pushed this far towards errors
   epochs:: 28,
   local_epochs:: std.ceil(self.epochs / 14),  // of those, to pretrain the RNN transducer
   warmup:: 0,  // the share of steps over which the learning rate rises
@@ -187,6 +188,7 @@
   trainer: {
     type: 'staged',
     base_archive: config.base_archive,
+    [if config.adversarial != 0 then 'adversarial']: config.adversarial,
     stages:
       if config.model_type == 'ncrf_transducer' then
         [config.local_stage { normalization: 'local' }, config.global_stage { normalization: 'global' }]

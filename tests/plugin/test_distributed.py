@@ -115,6 +115,15 @@ def test_two_half_batches_take_the_steps_of_one_whole_batch(tmp_path):
     torch.testing.assert_close(*weights, rtol=0, atol=2e-4)  # Products may round to bfloat16.
 
 
+@pytest.mark.usefixtures("forked_workers")
+def test_adversarial_training_reads_uneven_shares_twice(data, tmp_path):
+    config = {**uneven_config(data, tmp_path), "distributed": meeting(cuda_devices=[-1, -1])}
+    config["trainer"].update(adversarial=0.04, num_epochs=2)
+    train_quietly(config, tmp_path / "run")
+    shares = [(tmp_path / f"read_global_0_{rank}").read_text().splitlines() for rank in (0, 1)]
+    assert list(map(len, shares)) == [42, 40]
+
+
 @pytest.mark.parametrize(
     "options, node_rank, words",
     [

@@ -87,6 +87,7 @@ VARIANTS = {
     "amp_and_accumulation": lambda data: with_trainer_options(
         tiny_config(data), use_amp=True, num_gradient_accumulation_steps=3
     ),
+    "adversarial": lambda data: with_trainer_options(tiny_config(data, adversarial=0.04), use_amp=True),
 }
 
 

@@ -20,6 +20,7 @@ from overrides import overrides
 from ncrft_allennlp.errors import UserError
 from ncrft_allennlp.plugin.models.transcription import stateful_modules
 from ncrft_allennlp.plugin.training import files
+from ncrft_allennlp.plugin.training.adversary import Adversary, Twice
 from ncrft_allennlp.plugin.training.files import BEST, RESULT
 from ncrft_allennlp.plugin.training.side_task import WithSideTask
 from ncrft_allennlp.plugin.workers import rank
@@ -44,7 +45,7 @@ class Stage(GradientDescentTrainer):
     afresh, so a resumed run draws what an unbroken one would.
     """
 
-    name, seed = "training", 0
+    name, seed, adversarial = "training", 0, 0.0
 
     def __init__(self, *args: Any, **options: Any) -> None:
         on_cpu = options["cuda_device"] < 0
@@ -150,6 +151,18 @@ class Stage(GradientDescentTrainer):
         for callback in self._callbacks:
             callback.on_epoch(self, metrics=metrics, epoch=epoch, is_primary=self._primary)
         return metrics
+
+    @overrides
+    def _train_epoch(self, epoch: int) -> dict[str, float]:
+        if not self.adversarial:
+            return super()._train_epoch(epoch)
+        # A batch's two passes are accumulated into one step.
+        loader, passes = Twice(self.data_loader), 2 * self._num_gradient_accumulation_steps
+        with (
+            self.model.text_field_embedder.register_forward_hook(Adversary(self.adversarial)),
+            mock.patch.multiple(self, data_loader=loader, _num_gradient_accumulation_steps=passes),
+        ):
+            return super()._train_epoch(epoch)
 
     def _validate(self, epoch: int) -> dict[str, float]:
         """In full precision, so that the scores are those of the saved weights."""

@@ -42,7 +42,8 @@ class StagedTrainer(Trainer):
 
     A stage has the options of `gradient_descent`, and `normalization`, "local" or "global", for a
     transducer. The options here serve every stage; `num_epochs` rescales the stages to that total.
-    `base_archive` is a model to start from. At the end, a transducer's confidences are calibrated on dev.
+    `base_archive` is a model to start from, and `adversarial` the size of an `Adversary`'s push. At the end,
+    a transducer's confidences are calibrated on dev.
     """
 
     def __init__(
@@ -57,6 +58,7 @@ class StagedTrainer(Trainer):
         base_archive: str = None,
         num_gradient_accumulation_steps: int = 1,
         use_amp: bool = False,
+        adversarial: float = 0.0,
         cuda_device: int = None,
         distributed: bool = False,
         local_rank: int = 0,
@@ -64,7 +66,7 @@ class StagedTrainer(Trainer):
     ) -> None:
         super().__init__(serialization_dir, cuda_device, distributed, local_rank, world_size)
         self.model, self._folder, self._base_archive = model, Path(serialization_dir), base_archive
-        self._train_data, self._dev_data = data_loader, validation_data_loader
+        self._train_data, self._dev_data, self._adversarial = data_loader, validation_data_loader, adversarial
         self._loaders = {"training": data_loader}
         if isinstance(data_loader, SentenceLoader):
             data_loader.is_for_training = True
@@ -88,6 +90,8 @@ class StagedTrainer(Trainer):
     def _check(self) -> None:
         if not self._stages:
             raise ConfigurationError("The staged trainer needs a stage with at least one epoch.")
+        if not 0 <= self._adversarial <= 1:
+            raise ConfigurationError("adversarial must be between 0 and 1; try 0.04.")
         allowed = (None, "local", "global") if isinstance(self.model, NcrfTransducer) else (None,)
         if any(stage.get("normalization") not in allowed for stage in self._stages):
             raise ConfigurationError(
@@ -127,6 +131,7 @@ class StagedTrainer(Trainer):
             trainable = [parameter for parameter in self.model.parameters() if parameter.requires_grad]
             stage = self._stage(options, folder)
             stage.name, stage.seed = name, self._seed * len(self._stages) + index
+            stage.adversarial = self._adversarial
             stage.train()
             for parameter in trainable:  # A stage's no_grad and last gradients end with it.
                 parameter.requires_grad_().grad = None
