@@ -5,4 +5,6 @@
   epochs: 26,
   span_swaps: 0.15,
   length_noise: 10,
+  adversarial: self.tuned(0.06, 0),
+  dropout: self.tuned(0.3, super.dropout),
 }
