@@ -1,4 +1,4 @@
-// Add this to a config for a more accurate and slower F. It was chosen on the dev sets of NER and chunking.
+// Add this to a config for a more accurate and slower F. It was chosen on the dev sets of English NER and chunking.
 {
   character_filters: self.tuned(76, super.character_filters),
   shape_size: self.tuned(16, 0),
