@@ -67,7 +67,6 @@ def _tile(_: Any, rows: Any, lanes: Any, out: Any, left: Any, right: Any, row: A
 
 
 def _column_strip(lanes: int) -> Any:
-    @inner
     def strip(out: np.ndarray, left: np.ndarray, right: np.ndarray, column: int) -> None:
         row = 0
         while row + 6 <= len(out):
@@ -82,7 +81,9 @@ def _column_strip(lanes: int) -> Any:
         if row < len(out):
             _tile(1, lanes, out, left, right, row, column)
 
-    return strip
+    # Cached code is linked by name, so two widths with one name could be taken for each other.
+    strip.__qualname__ += f"_{lanes}"
+    return inner(strip)
 
 
 _wide_strip, _narrow_strip = _column_strip(_WIDE), _column_strip(LANES)
