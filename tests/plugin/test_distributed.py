@@ -15,6 +15,7 @@ from ncrft_allennlp import Tagger
 from ncrft_allennlp.corpus import Scorer, read_sentences
 from ncrft_allennlp.plugin.training.processes import Group
 from ncrft_allennlp.plugin.training.running import train_quietly
+from ncrft_allennlp.transducer import pairs
 from tests.plugin import runs
 from tests.plugin.runs import add_callback, outcome, start_fork, status_of, tiny_config, write_corpus
 
@@ -104,7 +105,8 @@ def test_two_nodes_resume_to_the_same_model_with_or_without_a_shared_folder(data
 
 
 @pytest.mark.usefixtures("forked_workers")
-def test_two_half_batches_take_the_steps_of_one_whole_batch(tmp_path):
+def test_two_half_batches_take_the_steps_of_one_whole_batch(tmp_path, monkeypatch):
+    monkeypatch.setattr(pairs, "ARE_QUICKER", False)  # Rounding to bfloat16 magnifies last-bit differences.
     data = write_corpus(tmp_path, train=8)
     config = tiny_config(data, model_type="rnn_transducer", batch_size=8, dropout=0, word_dropout=0)
     config["trainer"]["stages"] = [{"num_epochs": 3, "optimizer": {"type": "row_sgd", "lr": 0.02}}]
@@ -112,7 +114,7 @@ def test_two_half_batches_take_the_steps_of_one_whole_batch(tmp_path):
     assert train_quietly(config, tmp_path / "one")["best_epoch"] == 2
     train_quietly({**config, "distributed": meeting(cuda_devices=[-1, -1])}, tmp_path / "two")
     weights = [torch.load(tmp_path / run / "stage_0" / "best.th") for run in ("one", "two")]
-    torch.testing.assert_close(*weights, rtol=0, atol=2e-4)  # Products may round to bfloat16.
+    torch.testing.assert_close(*weights, rtol=0, atol=1e-5)
 
 
 @pytest.mark.usefixtures("forked_workers")
