@@ -51,11 +51,8 @@ class _Affine(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        products, (d_outputs, inputs, weight) = (
-            context.products,
-            map(as_array, (gradient, *context.saved_tensors)),
-        )
-        d_inputs = None
+        d_outputs, inputs, weight = map(as_array, (gradient, *context.saved_tensors))
+        products, d_inputs = context.products, None
         if context.needs_input_grad[1]:
             d_inputs = torch.from_numpy(products.input_gradient(d_outputs, weight))
         return None, d_inputs, *map(torch.from_numpy, products.parameter_gradients(d_outputs, inputs))

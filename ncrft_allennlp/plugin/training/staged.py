@@ -91,7 +91,7 @@ class StagedTrainer(Trainer):
         if not self._stages:
             raise ConfigurationError("The staged trainer needs a stage with at least one epoch.")
         if not 0 <= self._adversarial <= 1:
-            raise ConfigurationError("adversarial must be between 0 and 1; try 0.04.")
+            raise ConfigurationError("adversarial must be between 0 and 1; try 0.06.")
         allowed = (None, "local", "global") if isinstance(self.model, NcrfTransducer) else (None,)
         if any(stage.get("normalization") not in allowed for stage in self._stages):
             raise ConfigurationError(
